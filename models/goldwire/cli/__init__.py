@@ -1,0 +1,1 @@
+"""The `goldwire` command. Its flags and output are public; these modules are not."""

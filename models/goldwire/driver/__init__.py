@@ -1,0 +1,1 @@
+"""Host software that reaches a device through registers and DMA memory alone."""
