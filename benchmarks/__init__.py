@@ -1,0 +1,1 @@
+"""Speed measurements, each printed beside its target. `make bench` runs them."""

@@ -1,0 +1,1 @@
+"""Register maps and record layouts. The modules named after blocks are generated."""

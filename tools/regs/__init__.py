@@ -1,0 +1,1 @@
+"""Generates RTL, Python and reference pages from the SystemRDL in rtl/regs."""

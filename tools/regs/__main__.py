@@ -1,0 +1,51 @@
+"""`make generate`, and with --check the lint that generated files are current."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from systemrdl.messages import RDLCompileError
+
+from tools import CHECKOUT
+from tools.regs.block import load_blocks
+from tools.regs.python import python_module
+from tools.regs.reference import reference_page
+from tools.regs.systemverilog import abi_package, register_file
+
+
+def generated_files(root: Path) -> dict[Path, str]:
+    """Return what each generated file under `root` should hold."""
+    source = root / "rtl" / "regs"
+    files = {}
+    for block in load_blocks(source):
+        for name, text in register_file(block).items():
+            files[source / "generated" / name] = text
+        files[source / "generated" / f"gw_{block.name}_abi_pkg.sv"] = abi_package(block)
+        files[root / "models" / "goldwire" / "regs" / f"{block.name}.py"] = python_module(block)
+        files[root / "docs" / f"{block.name}-registers.md"] = reference_page(block)
+    return files
+
+
+def main(
+    check: Annotated[bool, typer.Option(help="Write nothing; fail on a stale file.")] = False,
+    root: Annotated[Path, typer.Option(help="The checkout.")] = CHECKOUT,
+) -> None:
+    """Generate RTL, Python and reference pages from the SystemRDL."""
+    try:
+        files = generated_files(root)
+    except RDLCompileError:
+        raise typer.Exit(2) from None  # the compiler has printed the place and the cause
+    stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]
+    for path in stale:
+        if check:
+            print(f"{path.relative_to(root)} is stale: run `make generate`")
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(files[path])
+            print(f"wrote {path.relative_to(root)}")
+    if check and stale:
+        raise typer.Exit(1)
+
+
+if __name__ == "__main__":
+    typer.run(main)
