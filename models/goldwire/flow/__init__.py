@@ -1,0 +1,68 @@
+"""The flow-offload pipeline's rules and golden model. See docs/flow.md."""
+
+from goldwire.flow.actions import (
+    Action,
+    Age,
+    Count,
+    Decap,
+    DecTtl,
+    Drop,
+    Encap,
+    Field,
+    Jump,
+    Mark,
+    Meter,
+    Output,
+    PopVlan,
+    PushVlan,
+    Queue,
+    Rss,
+    Sample,
+    SetField,
+    SetMeta,
+    Tunnel,
+    TunnelType,
+    Upcall,
+)
+from goldwire.flow.errors import ErrorType, FlowError
+from goldwire.flow.items import Item, address
+from goldwire.flow.results import Channel, Counts, DropReason, Emitted, Outcome
+from goldwire.flow.rule import Attr, Rule
+from goldwire.flow.settings import Settings
+
+__all__ = [
+    "Action",
+    "Age",
+    "Attr",
+    "Channel",
+    "Count",
+    "Counts",
+    "DecTtl",
+    "Decap",
+    "Drop",
+    "DropReason",
+    "Emitted",
+    "Encap",
+    "ErrorType",
+    "Field",
+    "FlowError",
+    "Item",
+    "Jump",
+    "Mark",
+    "Meter",
+    "Outcome",
+    "Output",
+    "PopVlan",
+    "PushVlan",
+    "Queue",
+    "Rss",
+    "Rule",
+    "Sample",
+    "SetField",
+    "SetMeta",
+    "Settings",
+    "Tunnel",
+    "TunnelType",
+    "Upcall",
+    "address",
+]
