@@ -199,6 +199,7 @@ class StepKind(IntEnum):
     TIMEOUT = 6
     COMPLETE = 7
     FLUSH_RECEIVE = 8
+    COALESCE = 9
 
 
 IDENTITY = Register(

@@ -199,7 +199,8 @@ package gw_hca_abi_pkg;
     StepKindRespond = 4'd5,
     StepKindTimeout = 4'd6,
     StepKindComplete = 4'd7,
-    StepKindFlushReceive = 4'd8
+    StepKindFlushReceive = 4'd8,
+    StepKindCoalesce = 4'd9
   } step_kind_e;
 
   typedef struct packed {
