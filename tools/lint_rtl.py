@@ -1,0 +1,34 @@
+"""Lints every top in every named configuration, with Verilator and with slang."""
+
+import subprocess
+import sys
+
+from goldwire_tb.toolchain import find_verilator
+from tools.designs import NamedDesign, elaborate, named_designs
+
+
+def passes_verilator(design: NamedDesign) -> bool:
+    options = ["--lint-only", "-Wall", "--quiet", "--top-module", design.top, *design.overrides]
+    command = [str(find_verilator().executable), *options, *map(str, design.sources)]
+    return subprocess.run(command).returncode == 0
+
+
+def passes_slang(design: NamedDesign) -> bool:
+    driver, compilation = elaborate(design)
+    driver.reportCompilation(compilation, True)
+    driver.runAnalysis(compilation)
+    return bool(driver.reportDiagnostics(True))
+
+
+def main() -> None:
+    failures = 0
+    for design in named_designs():
+        for tool, passes in (("verilator", passes_verilator), ("slang", passes_slang)):
+            passed = passes(design)
+            failures += not passed
+            print(f"{design}: {tool} {'passed' if passed else 'FAILED'}", flush=True)
+    sys.exit(1 if failures else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""`make synth` and `make pnr`."""
+
+import sys
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from goldwire.errors import GoldwireError, InputError
+from goldwire_tb.paths import cache_root
+from tools.designs import named_designs
+from tools.synth.route import DEVICE, place_and_route
+from tools.synth.yosys import FAMILIES, synthesize
+
+_INTENDED_FAMILY = {"small": "ecp5", "fast": "xcup"}
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def resources(top: str | None = None, config: str | None = None, family: str | None = None) -> None:
+    """Count what each design takes: `small` on ECP5 and `fast` on UltraScale+, by default."""
+    if family is not None and family not in FAMILIES:
+        raise InputError(f"no family is named {family!r}; there are {', '.join(FAMILIES)}")
+    table = Table("Design", "Family", *FAMILIES["ecp5"].resources, box=None)
+    for design in named_designs(top, config):
+        name = family or _INTENDED_FAMILY[design.config]
+        target = FAMILIES[name]
+        folder = cache_root() / "synth" / f"{design.top}-{design.config}-{name}"
+        print(f"Synthesizing {design} for {target.title}, in {folder} ...", flush=True)
+        amounts = synthesize(design.top, design.sources, design.overrides, target, folder)
+        table.add_row(str(design), target.title, *(f"{amount:,g}" for amount in amounts.values()))
+    Console(width=100).print(table)
+
+
+@app.command()
+def route(top: str = "gw_hca", config: str = "small", mhz: float = 60, seed: int = 1) -> None:
+    """Place and route one design, and fail if it misses the clock rate."""
+    (design,) = named_designs(top, config)
+    folder = cache_root() / "pnr" / f"{top}-{config}-seed{seed}"
+    print(f"Placing and routing {design} on the {DEVICE}, in {folder} ...", flush=True)
+    routed = place_and_route(design, mhz, seed, folder)
+    for name, (used, available) in routed.used_of_available.items():
+        print(f"{name:>14} {used:>7,} of {available:,}")
+    met = routed.mhz >= mhz
+    print(f"{design}: {routed.mhz:.2f} MHz, target {mhz:g}: {'met' if met else 'MISSED'}")
+    raise typer.Exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except GoldwireError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,86 @@
+"""Synthesizes a design and counts what it takes."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from tools.synth.programs import run_program
+
+NETLIST = "netlist.json"
+
+
+@dataclass(frozen=True)
+class Family:
+    """How to synthesize for a family, and how much of each resource its cells take."""
+
+    title: str
+    command: str
+    resources: Mapping[str, Mapping[str, float]]
+
+
+FAMILIES = {
+    "ecp5": Family(
+        title="ECP5",
+        command=f"synth_ecp5 -json {NETLIST}",
+        resources={
+            "LUTs": {"LUT4": 1, "CCU2C": 2},
+            "LUTs as RAM": {"TRELLIS_DPR16X4": 6},
+            "Flip-flops": {"TRELLIS_FF": 1},
+            "Block RAMs": {"DP16KD": 1, "PDPW16KD": 1},
+            "Multipliers": {"MULT18X18D": 1},
+        },
+    ),
+    "xcup": Family(
+        title="UltraScale+",
+        command="synth_xilinx -family xcup -flatten -noiopad",
+        resources={
+            "LUTs": {"LUT[1-6]": 1, "INV": 1},
+            "LUTs as RAM": {
+                "SRL*": 1,
+                "RAM64X1D": 2,
+                "RAM128X1D": 4,
+                "RAM32M": 4,
+                "RAM64M": 4,
+                "RAM256X1D": 8,
+                "RAM32M16": 8,
+                "RAM64M8": 8,
+                "RAM32X16DR8": 8,
+                "RAM64X8SW": 8,
+            },
+            "Flip-flops": {"FD??": 1},
+            "Block RAMs": {"RAMB36E2": 1, "RAMB18E2": 0.5},
+            "Multipliers": {"DSP48E2": 1},
+        },
+    ),
+}
+
+
+def synthesize(
+    top: str, sources: Sequence[Path], overrides: Sequence[str], family: Family, folder: Path
+) -> dict[str, float]:
+    """Return the amount of each resource. The log and the netlist stay in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Relative paths keep a space in the checkout's name out of the script.
+    files = [os.path.relpath(source, folder) for source in sources]
+    script = [
+        # The WebAssembly build of Yosys has no threads.
+        " ".join(["read_slang -j 1 --ignore-assertions --top", top, *overrides, *files]),
+        f"{family.command} -top {top}",
+        "tee -o cells.json stat -json",
+    ]
+    (folder / "synth.ys").write_text("\n".join(script) + "\n")
+    run_program("yosys", "yosys", ["-s", "synth.ys"], folder)
+    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
+    return {name: _amount(cells, weights) for name, weights in family.resources.items()}
+
+
+def _amount(cells: Mapping[str, int], weights: Mapping[str, float]) -> float:
+    return sum(
+        count * weight
+        for cell, count in cells.items()
+        for pattern, weight in weights.items()
+        if fnmatch(cell, pattern)
+    )
