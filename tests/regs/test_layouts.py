@@ -1,0 +1,40 @@
+import pytest
+
+from goldwire.regs import hca
+
+
+def test_record_fields_land_at_their_little_endian_offsets():
+    entry = hca.GatherEntry(address=0x0102030405060708, length=0x0A0B0C0D, lkey=0x11223344)
+    assert entry.pack().hex() == "08070605040302010d0c0b0a44332211"
+
+
+def test_byte_strings_keep_their_wire_order():
+    vector = hca.AddressVector(dgid=bytes(range(16)), dmac=b"ABCDEF", hop_limit=64)
+    assert vector.pack() == bytes(range(16)) + b"ABCDEF" + bytes(7) + b"\x40" + bytes(2)
+    assert hca.AddressVector.unpack(b"skip" + vector.pack(), 4) == vector
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        (hca.GatherEntry(length=1 << 32), "gather_entry.length = 4294967296 does not fit in 32"),
+        (hca.GatherEntry(lkey=-1), "gather_entry.lkey = -1 does not fit"),
+        (hca.AddressVector(dmac=b"short"), "address_vector.dmac takes 6 bytes, not 5"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_refused_by_name(record, message):
+    with pytest.raises(ValueError, match=message):
+        record.pack()
+
+
+def test_register_fields_encode_and_decode():
+    assert hca.SEND_DOORBELL.encode(producer=0x1234, queue=5) == 0x0005_1234
+    assert hca.SEND_DOORBELL.decode(0x0005_1234) == {"producer": 0x1234, "queue": 5}
+    with pytest.raises(ValueError, match=r"send_doorbell\.producer = 65536"):
+        hca.SEND_DOORBELL.encode(producer=0x10000)
+
+
+def test_register_arrays_are_bounded():
+    assert hca.COMMAND_ARGS.at(15) == 0x07C
+    with pytest.raises(IndexError, match="command_args has 16 registers"):
+        hca.COMMAND_ARGS.at(16)
