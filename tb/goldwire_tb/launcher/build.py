@@ -1,0 +1,134 @@
+"""Builds a design once for each content of its sources, for all processes that ask."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import cocotb
+import cocotb_tools.config
+
+from goldwire.errors import InputError
+from goldwire_tb.launcher.cache import exclusive_folder
+from goldwire_tb.launcher.design import Design
+from goldwire_tb.launcher.results import SimulationFailed, first_error
+from goldwire_tb.paths import cache_root
+from goldwire_tb.toolchain import Verilator, find_verilator
+
+_HEADER_SUFFIXES = (".svh", ".vh", ".h")
+_RUNTIME_OBJECTS = "verilated*.o"
+# An older executable may be about to start in another process, or be wanted after an undo.
+_EXECUTABLES_KEPT = 3
+
+
+def build(design: Design, *, waves: bool = False) -> Path:
+    """Return the simulator executable of `design`, and compile it first if it is not cached."""
+    verilator = find_verilator()
+    flags = _verilator_flags(design, verilator, waves)
+    recipe = [verilator.identity, cocotb.__version__, *flags, *_make_variables(design)]
+    with exclusive_folder(cache_root() / "sim" / f"{design.top}-{_digest(recipe)}") as folder:
+        while not (executable := folder / _executable_name(design)).exists():
+            _compile(design, verilator, flags, executable)
+        executable.touch()
+        _remove_old_executables(folder)
+    return executable
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
+
+
+def _source_folders(design: Design) -> list[Path]:
+    return sorted({source.resolve().parent for source in design.sources})
+
+
+def _executable_name(design: Design) -> str:
+    """A name that changes with the content of any source, or of any header beside one."""
+    for source in design.sources:
+        if not source.is_file():
+            raise InputError(f"{source}: no such source file for {design.top}")
+    neighbours = (path for folder in _source_folders(design) for path in sorted(folder.iterdir()))
+    headers = [path for path in neighbours if path.suffix in _HEADER_SUFFIXES]
+    files = [*design.sources, *headers]
+    return "sim-" + _digest(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
+
+
+def _verilator_flags(design: Design, verilator: Verilator, waves: bool) -> list[str]:
+    libraries = cocotb_tools.config.libs_dir
+    return [
+        *("--cc", "--exe", "--vpi", "--prefix", "Vtop", "--top-module", design.top),
+        *("--assert", "--timescale", "1ns/1ps", "--output-groups", "4"),
+        "-Wno-fatal",  # warnings are the business of `make lint`
+        # -rdynamic lets Python reach the batched agents' C++ through ctypes.
+        *("-LDFLAGS", f"-rdynamic -Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
+        *verilator.build_flags,
+        *(("--trace-fst", "--trace-structs", *verilator.fst_flags) if waves else ()),
+        *design.verilator_flags,
+        *(f"-G{name}={_literal(value)}" for name, value in design.parameters.items()),
+        *(f"-I{folder}" for folder in _source_folders(design)),
+        *(str(source.resolve()) for source in design.sources),
+        str(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp"),
+    ]
+
+
+def _literal(value: int | str) -> str:
+    return f"1'b{value:d}" if isinstance(value, bool) else str(value)
+
+
+def _make_variables(design: Design) -> list[str]:
+    return [f"OPT_FAST={'-O1' if design.optimize else '-O0'}", "OPT_GLOBAL=-O1"]
+
+
+def _compile(design: Design, verilator: Verilator, flags: list[str], executable: Path) -> None:
+    """Leave `executable`, unless a source changed meanwhile so that its name would be wrong."""
+    objects = executable.parent / "objects"
+    shutil.rmtree(objects, ignore_errors=True)
+    objects.mkdir()
+    log = executable.parent / "build.log"
+    log.write_text("")
+    environment = {**os.environ, "MAKEFLAGS": "", **verilator.environment}
+
+    def run(command: Sequence[str]) -> None:
+        with log.open("a") as output:
+            done = subprocess.run(
+                command, cwd=objects, env=environment, stdout=output, stderr=output, check=False
+            )
+        if done.returncode != 0:
+            raise SimulationFailed(f"{design.top} does not build: {first_error(log)}", log)
+
+    # Only the top's signals are public, which leaves Verilator free to optimise all else.
+    control = objects / "public.vlt"
+    control.write_text(f'`verilator_config\npublic_flat_rw -module "{design.top}" -var "*"\n')
+    run([str(verilator.executable), "-Mdir", ".", control.name, *flags])
+
+    runtime = _runtime_folder(verilator, objects)
+    _copy_runtime(runtime, source=runtime, target=objects)
+    ccache = ["OBJCACHE=ccache"] if shutil.which("ccache") else []
+    run(["make", f"-j{os.cpu_count() or 1}", "-f", "Vtop.mk", *_make_variables(design), *ccache])
+    _copy_runtime(runtime, source=objects, target=runtime)
+
+    if _executable_name(design) == executable.name:
+        (objects / "Vtop").replace(executable)
+    shutil.rmtree(objects)
+
+
+def _runtime_folder(verilator: Verilator, objects: Path) -> Path:
+    """Where builds with the same switches share Verilator's library, most of a small build."""
+    lines = (objects / "Vtop_classes.mk").read_text().splitlines()
+    switches = [line for line in lines if line.startswith(("VM_COV", "VM_TIMING", "VM_TRACE"))]
+    return cache_root() / "sim" / f"runtime-{_digest([verilator.identity, *switches])}"
+
+
+def _copy_runtime(runtime: Path, *, source: Path, target: Path) -> None:
+    with exclusive_folder(runtime):
+        for library in source.glob(_RUNTIME_OBJECTS):
+            partial = shutil.copyfile(library, target / "partial")
+            partial.replace(target / library.name)
+
+
+def _remove_old_executables(folder: Path) -> None:
+    by_age = sorted(folder.glob("sim-*"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    for executable in by_age[_EXECUTABLES_KEPT:]:
+        executable.unlink()
