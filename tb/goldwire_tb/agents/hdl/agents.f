@@ -1,0 +1,13 @@
+gw_tb_agents.vlt
+gw_tb_pkg.sv
+gw_tb_handshake_check.sv
+gw_tb_stream_monitor.sv
+gw_tb_stream_source.sv
+gw_tb_stream_sink.sv
+gw_tb_axil_master.sv
+gw_tb_axi_memory.sv
+gw_tb_probe.sv
+gw_tb_agent.cpp
+gw_tb_stream.cpp
+gw_tb_registers.cpp
+gw_tb_memory.cpp

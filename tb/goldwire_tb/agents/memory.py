@@ -1,0 +1,149 @@
+"""Host memory behind the design's AXI4 master."""
+
+import ctypes
+from typing import Any, NamedTuple
+
+import cocotb
+from cocotb.triggers import ClockCycles
+from cocotbext.axi import AxiBus, AxiSlave
+from cocotbext.axi.sparse_memory import SparseMemory
+from pyuvm import uvm_component
+
+from goldwire_tb.agents.axi_pins import silence, stall_channels
+from goldwire_tb.agents.harness import CYCLE_NS, Agent, Harness
+
+_PREFIX = "m_axi"
+
+
+class MemoryWrite(NamedTuple):
+    """A run of bytes from the design, as it lands."""
+
+    address: int
+    data: bytes
+    cycle: int
+
+
+class MemoryAgent(Agent):
+    """Sparse, zeroed memory that writes each MemoryWrite to `ap`.
+
+    `size`, `read` and `write` are the host's side, a `goldwire.driver.bus.DmaMemory`. The design
+    gets SLVERR beyond `size` and in the ranges given to `add_fault`.
+    """
+
+    def __init__(
+        self, name: str, parent: uvm_component, harness: Harness, instance: Any, *, size: int
+    ) -> None:
+        super().__init__(name, parent, harness, instance)
+        self.size = size
+        self._store = _BatchedStore(self) if harness.batched else _PinStore(self)
+
+    def read(self, address: int, length: int) -> bytes:
+        self._check_range(address, length)
+        return self._store.host_read(address, length)
+
+    def write(self, address: int, data: bytes) -> None:
+        self._check_range(address, len(data))
+        self._store.host_write(address, bytes(data))
+
+    def set_latency(self, least: int, most: int) -> None:
+        """Answer each burst after a random number of cycles in this range."""
+        if not 0 <= least <= most:
+            raise ValueError(f"a latency of {least} to {most} cycles is no range")
+        self._store.set_latency(least, most)
+
+    def add_fault(self, address: int, length: int) -> None:
+        """Answer the design's accesses to this range with an error."""
+        self._store.add_fault(address, address + length)
+
+    def clear_faults(self) -> None:
+        self._store.clear_faults()
+
+    def _check_range(self, address: int, length: int) -> None:
+        if not 0 <= address <= address + length <= self.size:
+            raise IndexError(f"{length} bytes at {address:#x} are outside host memory")
+
+    async def run_phase(self) -> None:
+        if isinstance(self._store, _PinStore):
+            dut = self.harness.dut
+            silence(self.instance, _PREFIX)
+            bus = AxiBus.from_prefix(self.instance, _PREFIX)
+            stall_channels(self, AxiSlave(bus, dut.clk_i, dut.rst_i, target=self._store))
+
+
+class _BatchedStore:
+    def __init__(self, agent: MemoryAgent) -> None:
+        self._agent = agent
+        self._library = agent.harness.native.library
+        seed, lanes = agent.random.getrandbits(64), len(agent.instance.m_axi_wstrb)
+        self._handle = self._library.gw_tb_memory_create(seed, lanes, agent.size)
+        agent.attach(self._handle, self._on_record)
+
+    def _on_record(self, now_ns: int, address: int, _b: int, data: bytes) -> None:
+        self._agent.ap.write(MemoryWrite(address, data, now_ns // CYCLE_NS))
+
+    def host_read(self, address: int, length: int) -> bytes:
+        buffer = ctypes.create_string_buffer(length)
+        self._library.gw_tb_memory_read(self._handle, address, buffer, length)
+        return buffer.raw
+
+    def host_write(self, address: int, data: bytes) -> None:
+        self._library.gw_tb_memory_write(self._handle, address, data, len(data))
+
+    def set_latency(self, least: int, most: int) -> None:
+        self._library.gw_tb_memory_set_latency(self._handle, least, most)
+
+    def add_fault(self, start: int, end: int) -> None:
+        self._library.gw_tb_memory_add_fault(self._handle, start, end)
+
+    def clear_faults(self) -> None:
+        self._library.gw_tb_memory_clear_faults(self._handle)
+
+
+class _PinStore:
+    """The target of cocotbext-axi's slave, which calls `read` and `write` for each beat and turns
+    an exception into SLVERR. The latency applies to each beat that does not follow the last."""
+
+    def __init__(self, agent: MemoryAgent) -> None:
+        self._agent = agent
+        self._bytes = SparseMemory(agent.size)
+        self._latency = (0, 0)
+        self._faults: list[tuple[int, int]] = []
+        self._next_read = self._next_write = -1
+
+    def host_read(self, address: int, length: int) -> bytes:
+        return bytes(self._bytes.read(address, length)) if length else b""
+
+    def host_write(self, address: int, data: bytes) -> None:
+        if data:
+            self._bytes.write(address, data)
+
+    def set_latency(self, least: int, most: int) -> None:
+        self._latency = (least, most)
+
+    def add_fault(self, start: int, end: int) -> None:
+        self._faults.append((start, end))
+
+    def clear_faults(self) -> None:
+        self._faults.clear()
+
+    async def read(self, address: int, length: int) -> bytes:
+        follows, self._next_read = address == self._next_read, address + length
+        await self._access(address, length, follows)
+        return self.host_read(address, length)
+
+    async def write(self, address: int, data: bytes) -> None:
+        follows, self._next_write = address == self._next_write, address + len(data)
+        await self._access(address, len(data), follows)
+        self.host_write(address, data)
+        # A task of its own, so that a subscriber's failure is not taken for a bus error.
+        cocotb.start_soon(self._report(MemoryWrite(address, data, self._agent.harness.cycle)))
+
+    async def _report(self, write: MemoryWrite) -> None:
+        self._agent.ap.write(write)
+
+    async def _access(self, address: int, length: int, follows: bool) -> None:
+        if not follows and (delay := self._agent.random.randint(*self._latency)):
+            await ClockCycles(self._agent.harness.dut.clk_i, delay)
+        end = address + length
+        if end > self._agent.size or any(address < b and a < end for a, b in self._faults):
+            raise OSError(f"no memory at {address:#x}")

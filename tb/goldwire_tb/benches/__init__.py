@@ -1,0 +1,1 @@
+"""The simulations that `make sim` runs."""

@@ -1,0 +1,40 @@
+"""One row of the table that `make sim` prints."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from goldwire_tb.agents import AgentKind
+from goldwire_tb.launcher import Design, SimulationResult, simulate
+from goldwire_tb.paths import in_checkout
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench:
+    """Some cocotb tests of `module`, run once in each of `configs` on `design(config)`."""
+
+    name: str
+    design: Callable[[str], Design]
+    module: str
+    tests: str
+    configs: Sequence[str] = ("small", "fast")
+    agents: AgentKind = AgentKind.BATCHED
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def run(self, config: str, *, seed: int, waves: bool = False) -> SimulationResult:
+        """Run from random register values. Tests find "config" and "agents" in their settings."""
+        if in_checkout():
+            repeat = f"make sim TEST={self.name} CONFIG={config} SEED={seed}"
+        else:
+            repeat = f"python -m goldwire_tb.sim --test {self.name} --config {config} --seed {seed}"
+        return simulate(
+            self.design(config),
+            self.module,
+            tests=self.tests,
+            name=f"{self.name}-{config}-seed{seed}",
+            seed=seed,
+            settings={**self.settings, "config": config, "agents": self.agents},
+            waves=waves,
+            random_start=True,
+            repeat_command=repeat,
+        )

@@ -1,0 +1,1 @@
+"""pyuvm environments: a design with its agents and scoreboard."""

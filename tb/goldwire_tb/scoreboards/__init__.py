@@ -1,0 +1,1 @@
+"""Checks that hold a design to its model, and the report of a mismatch."""

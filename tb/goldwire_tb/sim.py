@@ -1,0 +1,146 @@
+"""`make sim`: builds the designs, runs the benches on every core and prints a table."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, NamedTuple
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from goldwire.errors import GoldwireError, InputError
+from goldwire_tb.benches.bench import Bench
+from goldwire_tb.benches.registry import BENCHES
+from goldwire_tb.launcher import SimulationFailed, SimulationResult, build
+from goldwire_tb.launcher.run import DEFAULT_SEED
+from goldwire_tb.toolchain import find_verilator
+
+_FAILED, _UNUSABLE_INPUT = 1, 2
+
+
+class _Job(NamedTuple):
+    bench: Bench
+    config: str
+
+    def __str__(self) -> str:
+        return f"{self.bench.name} ({self.config})"
+
+
+class _Row(NamedTuple):
+    job: _Job
+    result: SimulationResult | SimulationFailed
+    seconds: float
+
+
+def _select(benches: Sequence[Bench], test: str, config: str | None) -> list[_Job]:
+    named = [bench for bench in benches if test in bench.name]
+    if not named:
+        raise InputError(f"no test's name contains {test!r}: {_listed(b.name for b in benches)}")
+    jobs = [_Job(bench, name) for bench in named for name in bench.configs]
+    chosen = [job for job in jobs if config in (None, job.config)]
+    if not chosen:
+        known = _listed(job.config for job in jobs)
+        raise InputError(f"no such test runs in the configuration {config!r}: {known}")
+    return chosen
+
+
+def _listed(names: Iterable[str]) -> str:
+    return "there are " + ", ".join(dict.fromkeys(names))
+
+
+def _progress(text: str) -> None:
+    sys.stderr.write(text + "\n")  # one write, since threads share the stream
+
+
+def _build(job: _Job, waves: bool) -> SimulationFailed | None:
+    design = job.bench.design(job.config)
+    _progress(f"building {design.top} ({job.config}), unless it is cached")
+    try:
+        build(design, waves=waves)
+    except SimulationFailed as failure:
+        return failure
+    return None
+
+
+def _run(job: _Job, seed: int, waves: bool) -> _Row:
+    started = time.monotonic()
+    result: SimulationResult | SimulationFailed
+    try:
+        result = job.bench.run(job.config, seed=seed, waves=waves)
+    except SimulationFailed as failure:
+        result = failure
+    _progress(f"{'FAILED' if isinstance(result, SimulationFailed) else 'passed'} {job}")
+    return _Row(job, result, time.monotonic() - started)
+
+
+def _run_all(jobs: list[_Job], seed: int, waves: bool) -> list[_Row]:
+    """Build each design first, so that no core waits for a lock and the times are the tests'."""
+    find_verilator()  # once, before the threads could each start to install it
+    designs = {(job.bench.design, job.config): job for job in jobs}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        built = pool.map(lambda job: _build(job, waves), designs.values())
+        broken = dict(zip(designs, built, strict=True))
+
+        def run(job: _Job) -> _Row:
+            failure = broken[job.bench.design, job.config]
+            return _Row(job, failure, 0) if failure else _run(job, seed, waves)
+
+        return list(pool.map(run, jobs))
+
+
+def _table(rows: list[_Row]) -> Table:
+    table = Table("Test", "Config", "Agents", "Result", box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Frames compared", justify="right")
+    table.add_column("Time", justify="right")
+    for (bench, config), result, seconds in rows:
+        if isinstance(result, SimulationFailed):
+            verdict, frames = "[red]FAIL", ""
+        else:
+            verdict, frames = "[green]pass", f"{result.frames_compared:,}"
+        table.add_row(bench.name, config, bench.agents, verdict, frames, f"{seconds:.1f} s")
+    return table
+
+
+def run_benches(
+    benches: Sequence[Bench], *, test: str, config: str | None, seed: int, waves: bool
+) -> bool:
+    """Run the chosen benches, print each failure and then the table, and say whether all passed."""
+    started = time.monotonic()
+    rows = _run_all(_select(benches, test, config), seed, waves)
+    passed = [row.result for row in rows if isinstance(row.result, SimulationResult)]
+    for job, result, _ in rows:
+        if isinstance(result, SimulationFailed):
+            print(f"\nFAILED {job}\n{result}")
+        if result.waves:
+            print(f"waves of {job}: {result.waves}")
+    Console(width=100).print(_table(rows))
+    frames = sum(result.frames_compared for result in passed)
+    seconds = time.monotonic() - started
+    print(
+        f"{len(passed)} passed, {len(rows) - len(passed)} failed, {frames:,} frames compared, "
+        f"seed {seed}, {seconds:.0f} s"
+    )
+    return len(passed) == len(rows)
+
+
+def main(
+    test: Annotated[str, typer.Option(help="Run the tests whose name contains this.")] = "",
+    seed: Annotated[int, typer.Option(min=0, help="Seeds all that is random.")] = DEFAULT_SEED,
+    config: Annotated[str | None, typer.Option(help="Only this configuration.")] = None,
+    waves: Annotated[bool, typer.Option("--waves", help="Leave an FST for each test.")] = False,
+) -> None:
+    """Run the RTL against the golden model."""
+    try:
+        passed = run_benches(BENCHES, test=test, config=config, seed=seed, waves=waves)
+    except GoldwireError as error:
+        print(f"sim: {error}", file=sys.stderr)
+        raise typer.Exit(_UNUSABLE_INPUT) from None
+    raise typer.Exit(0 if passed else _FAILED)
+
+
+if __name__ == "__main__":
+    typer.run(main)
