@@ -26,15 +26,21 @@ from goldwire.flow.actions import (
 )
 from goldwire.flow.errors import ErrorType, FlowError
 from goldwire.flow.items import Item, address
+from goldwire.flow.meter import Rate
+from goldwire.flow.pipeline import Pipeline
+from goldwire.flow.ports import BondMode, PortConfig
 from goldwire.flow.results import Channel, Counts, DropReason, Emitted, Outcome
 from goldwire.flow.rule import Attr, Rule
 from goldwire.flow.settings import Settings
+from goldwire.flow.testpmd.console import Console
 
 __all__ = [
     "Action",
     "Age",
     "Attr",
+    "BondMode",
     "Channel",
+    "Console",
     "Count",
     "Counts",
     "DecTtl",
@@ -52,9 +58,12 @@ __all__ = [
     "Meter",
     "Outcome",
     "Output",
+    "Pipeline",
     "PopVlan",
+    "PortConfig",
     "PushVlan",
     "Queue",
+    "Rate",
     "Rss",
     "Rule",
     "Sample",

@@ -16,6 +16,7 @@ class Channel(Enum):
 class DropReason(Enum):
     """Why a frame, or one copy of it, was discarded."""
 
+    MAC_ERROR = "mac_error"
     RUNT = "runt"
     OVERSIZE = "oversize"
     RULE = "rule"
@@ -26,10 +27,20 @@ class DropReason(Enum):
     ECN = "ecn"
     TTL_EXPIRED = "ttl_expired"
     JUMP_LOOP = "jump_loop"
+    VLAN_DEPTH = "vlan_depth"
     MTU = "mtu"
     METER = "meter"
     ADDRESS_FILTER = "address_filter"
     LINK_DOWN = "link_down"
+    UPCALL_OVERFLOW = "upcall_overflow"
+
+
+class Dropped(Exception):
+    """Ends the way of a frame inside the model. It never reaches a caller."""
+
+    def __init__(self, reason: DropReason) -> None:
+        super().__init__(reason.value)
+        self.reason = reason
 
 
 class Emitted(NamedTuple):

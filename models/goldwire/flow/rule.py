@@ -1,7 +1,7 @@
 """A flow rule, checked as far as that can be done without knowing the pipeline."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from goldwire.flow import actions as act
@@ -40,22 +40,56 @@ class Rule:
     attr: Attr
     pattern: tuple[Item, ...]
     actions: tuple[Action, ...]
+    name: str
+    """What an explanation calls the rule."""
     conditions: tuple[Condition, ...] = field(repr=False)
     """All that a frame must meet, the port included, sorted."""
 
     def __init__(
-        self, port: int, attr: Attr, pattern: Iterable[Item], actions: Iterable[Action]
+        self,
+        port: int,
+        attr: Attr,
+        pattern: Iterable[Item],
+        actions: Iterable[Action],
+        *,
+        name: str = "",
     ) -> None:
         object.__setattr__(self, "port", port)
         object.__setattr__(self, "attr", attr)
         object.__setattr__(self, "pattern", tuple(pattern))
         object.__setattr__(self, "actions", tuple(actions))
+        object.__setattr__(self, "name", name)
         _check_attr(attr)
         conditions = set(conditions_of(self.pattern))
         if not attr.transfer:
             conditions.add(exactly("out_port" if attr.egress else "port", port, _PORT_MASK))
         object.__setattr__(self, "conditions", tuple(sorted(conditions)))
         _check_actions(self.actions, attr)
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two rules of which the younger could never win a lookup."""
+        attr = self.attr
+        return (attr.egress, attr.acl, attr.group, attr.priority, self.conditions)
+
+
+def check_port(
+    port: int, ports: int, kind: ErrorType = ErrorType.UNSPECIFIED, cause: object = None
+) -> None:
+    if not 0 <= port < ports:
+        message = f"no port {port}: the pipeline's ports are 0 to {ports - 1}"
+        raise FlowError(kind, message, cause=cause)
+
+
+def check_ports(rule: Rule, ports: int) -> None:
+    """Refuse a rule that names a port which a pipeline of this size lacks."""
+    check_port(rule.port, ports)
+    for condition in rule.conditions:
+        if condition.field == "port":
+            check_port(condition.low, ports, ErrorType.ITEM_SPEC)
+    for action in all_actions(rule.actions):
+        if isinstance(action, act.Output):
+            check_port(action.port, ports, ErrorType.ACTION_CONF, action)
 
 
 def all_actions(actions: Iterable[Action]) -> Iterator[Action]:

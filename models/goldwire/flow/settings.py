@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from goldwire.flow.meter import Rate
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
@@ -9,11 +11,13 @@ class Settings:
 
     ports: int = 8
     max_frame: int = 9216
-    parse_window: int = 256
-    """A header that ends past this many bytes is not seen."""
     max_lookups: int = 8
     """The groups that one frame may visit."""
     vxlan_port: int = 4789
     geneve_port: int = 6081
     verify_checksums: bool = True
     """Whether decapsulation verifies the outer UDP or STT checksum."""
+    default_rate: Rate | None = None
+    """The limit on what enters each port that has no rate of its own."""
+    shed_upcalls: bool = False
+    """Whether the RTL drops an upcall that finds its queue full. The model has no queue."""

@@ -1,0 +1,1 @@
+"""Rules as text, in the commands of DPDK's testpmd. See docs/flow-rules.md."""
