@@ -9,6 +9,7 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
+from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import Timer
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_subscriber
@@ -55,7 +56,8 @@ class Harness:
         self.kind = AgentKind(kind)
         self._seed = cocotb.RANDOM_SEED
         self._native = Native() if self.batched else None
-        dut.rst_i.value = 1
+        # At once: from random start values, the first evaluation may see a clock edge.
+        dut.rst_i.value = Immediate(1)
 
     @property
     def batched(self) -> bool:
