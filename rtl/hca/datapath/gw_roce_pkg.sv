@@ -4,7 +4,10 @@
 package gw_roce_pkg;
   import gw_dma_pkg::*;
 
-  localparam int unsigned PayloadLengthW = 13;  // up to the largest path MTU, 4096
+  localparam int unsigned PayloadLengthW  = 13;   // up to the largest path MTU, 4096
+  localparam int unsigned MaxGatherPieces = 32;   // of one payload
+  localparam int unsigned FetchBytes      = 128;  // a record read from host memory
+  localparam int unsigned StoreBytes      = 32;   // a record written to it
 
   typedef logic [PayloadLengthW-1:0] payload_length_t;
   typedef logic [47:0]               mac_t;

@@ -1,0 +1,10 @@
+gw_dma_pkg.sv
+gw_byte_packer.sv
+gw_crc32_map.sv
+gw_dma_bursts.sv
+gw_dma_reader.sv
+gw_dma_writer.sv
+gw_pending_counter.sv
+gw_record_collector.sv
+gw_record_slicer.sv
+gw_span_walker.sv
