@@ -7,6 +7,8 @@ from typing import NamedTuple
 class LinkType(IntEnum):
     """What a record's bytes start with, by tcpdump's LINKTYPE numbers."""
 
+    #: A record that Wireshark numbers, but that holds no frame.
+    NO_FRAME = -1
     NULL = 0
     ETHERNET = 1
     RAW_IP = 101

@@ -7,43 +7,45 @@ from struct import Struct
 from types import TracebackType
 from typing import Self
 
+from goldwire.capture.erf import wrap_infiniband
+from goldwire.capture.pcap import MAJOR_VERSION, NANOSECOND_MAGIC
 from goldwire.capture.record import LinkType
+from goldwire.capture.source import MAX_FRAME_SIZE, NS_PER_SECOND
 from goldwire.errors import InputError
 
 _FILE_HEADER = Struct("<IHHiIII")
 _RECORD_HEADER = Struct("<IIII")
-_NANOSECOND_MAGIC = 0xA1B23C4D
-_VERSION = (2, 4)
-_SNAP_LENGTH = 262_144
-_NS_PER_SECOND = 1_000_000_000
-
-_ERF_TIME = Struct("<Q")
-_ERF_HEADER = Struct("!BBHHH")
-_ERF_INFINIBAND = 21
-_ERF_VARYING_LENGTH = 0x04
+_VERSION = (MAJOR_VERSION, 4)
 
 
 class PcapWriter:
     """Writes frames to a pcap file with nanosecond times. Use it as a context manager.
 
     Native InfiniBand packets go into ERF records, the form in which Wireshark dissects them.
+    `snap_length` only goes into the file's header: frames are always written whole.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, link_type: int = LinkType.ETHERNET) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        link_type: int = LinkType.ETHERNET,
+        snap_length: int = MAX_FRAME_SIZE,
+    ) -> None:
         self._in_erf = link_type == LinkType.INFINIBAND
         try:
             self._file = Path(path).open("wb")  # noqa: SIM115 (closed by `close`)
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from error
         stored_type = LinkType.ERF if self._in_erf else link_type
-        header = _FILE_HEADER.pack(_NANOSECOND_MAGIC, *_VERSION, 0, 0, _SNAP_LENGTH, stored_type)
+        header = _FILE_HEADER.pack(NANOSECOND_MAGIC, *_VERSION, 0, 0, snap_length, stored_type)
         self._file.write(header)
 
     def write(self, frame: bytes, time_ns: int = 0) -> None:
         """Append one frame."""
         if self._in_erf:
-            frame = _erf_record(frame, time_ns)
-        seconds, nanoseconds = divmod(time_ns, _NS_PER_SECOND)
+            frame = wrap_infiniband(frame, time_ns)
+        seconds, nanoseconds = divmod(time_ns, NS_PER_SECOND)
         self._file.write(_RECORD_HEADER.pack(seconds, nanoseconds, len(frame), len(frame)) + frame)
 
     def close(self) -> None:
@@ -72,11 +74,3 @@ def write_pcap(
     with PcapWriter(path, link_type=link_type) as writer:
         for time_ns, frame in frames:
             writer.write(frame, time_ns)
-
-
-def _erf_record(packet: bytes, time_ns: int) -> bytes:
-    # ERF counts in 2**-32 seconds. Rounding up makes the time read back unchanged.
-    time = _ERF_TIME.pack(-(-(time_ns << 32) // _NS_PER_SECOND))
-    length = _ERF_TIME.size + _ERF_HEADER.size + len(packet)
-    header = _ERF_HEADER.pack(_ERF_INFINIBAND, _ERF_VARYING_LENGTH, length, 0, len(packet))
-    return time + header + packet
