@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from goldwire import __version__
+from goldwire.cli import flow
 from goldwire.errors import GoldwireError
 
 _UNUSABLE_INPUT = 2
@@ -33,6 +34,9 @@ def goldwire(
     ] = False,
 ) -> None:
     """Judge RDMA captures, and run traffic through Goldwire's golden model or its RTL."""
+
+
+app.command(epilog=flow.EXAMPLES, context_settings={"allow_extra_args": True})(flow.flow)
 
 
 def main() -> None:

@@ -32,6 +32,7 @@ from goldwire.flow.ports import BondMode, PortConfig
 from goldwire.flow.results import Channel, Counts, DropReason, Emitted, Outcome
 from goldwire.flow.rule import Attr, Rule
 from goldwire.flow.settings import Settings
+from goldwire.flow.stt import SttReassembler, stt_segments
 from goldwire.flow.testpmd.console import Console
 
 __all__ = [
@@ -70,8 +71,10 @@ __all__ = [
     "SetField",
     "SetMeta",
     "Settings",
+    "SttReassembler",
     "Tunnel",
     "TunnelType",
     "Upcall",
     "address",
+    "stt_segments",
 ]

@@ -39,6 +39,11 @@ class Pipeline:
     def settings(self) -> Settings:
         return self._state.settings
 
+    @property
+    def rules(self) -> list[Rule]:
+        """The rules that stand, oldest first."""
+        return list(self._entries)
+
     def configure(self, settings: Settings) -> None:
         """Change the settings, apart from the number of ports."""
         if settings.ports != self.settings.ports:

@@ -16,7 +16,7 @@ class Settings:
     vxlan_port: int = 4789
     geneve_port: int = 6081
     verify_checksums: bool = True
-    """Whether decapsulation verifies the outer UDP or STT checksum."""
+    """Whether decapsulation verifies the outer IPv4, UDP and STT checksums."""
     default_rate: Rate | None = None
     """The limit on what enters each port that has no rate of its own."""
     shed_upcalls: bool = False

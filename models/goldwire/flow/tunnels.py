@@ -122,7 +122,8 @@ def _ethernet(tunnel: Tunnel, ethertype: int) -> bytes:
 def decapsulate(frame: bytes, outer: Headers, kind: TunnelType, *, verify: bool) -> bytes:
     if outer.tunnel is not kind or outer.inner is None:
         raise Dropped(DropReason.NOT_TUNNEL)
-    verify_checksums(frame, outer, transport=verify)
+    if verify:
+        verify_checksums(frame, outer)
     if kind is TunnelType.GENEVE:
         flags = frame[outer.tunnel_start + 1]
         if flags & _GENEVE_CONTROL:
@@ -139,12 +140,12 @@ def stt_tag(stt_header: bytes) -> int | None:
     return tag & ~_STT_TAG_VALID if tag & _STT_TAG_VALID else None
 
 
-def verify_checksums(frame: bytes, outer: Headers, *, transport: bool) -> None:
+def verify_checksums(frame: bytes, outer: Headers) -> None:
     if "ipv4" in outer and internet_checksum(frame[outer.network : outer.transport]):
         raise Dropped(DropReason.BAD_CHECKSUM)
     segment = frame[outer.transport : outer.end]
     has_checksum = "tcp" in outer or ("udp" in outer and Udp.unpack(segment).checksum)
-    if transport and has_checksum:
+    if has_checksum:
         # Leading zeros add nothing to the sum, so IPv4's addresses can take 16 bytes too.
         src, dst = (outer.fields[f"{outer.ip}.{end}"].to_bytes(16) for end in ("src", "dst"))
         if transport_checksum(src, dst, outer.fields[f"{outer.ip}.proto"], segment):

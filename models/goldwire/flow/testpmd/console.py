@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from goldwire.errors import InputError
@@ -13,7 +12,7 @@ from goldwire.flow.rule import Rule
 from goldwire.flow.testpmd import ports
 from goldwire.flow.testpmd.actions import Definitions, parse_actions
 from goldwire.flow.testpmd.rules import RuleText, parse_rule
-from goldwire.flow.testpmd.text import Words, decode, split_commands
+from goldwire.flow.testpmd.text import Words, read_rules, split_commands
 from goldwire.flow.testpmd.tunnels import TUNNEL_COMMANDS, parse_raw_tunnel, parse_tunnel
 
 # A pasted session may start and stop forwarding, which means nothing here.
@@ -54,13 +53,7 @@ class Console:
             yield from by_id.values()
 
     def run_file(self, path: str | os.PathLike[str]) -> None:
-        try:
-            text = decode(Path(path).read_bytes())
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-        if "\0" in text:
-            raise InputError(f"{path}: not a text file, so it cannot hold rules")
-        self.run(text, source=str(path))
+        self.run(read_rules(path), source=str(path))
 
     def run(self, text: str, *, source: str = "rules") -> None:
         """Run one command or many. `source` is the name that errors give the text."""

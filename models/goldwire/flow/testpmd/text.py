@@ -3,8 +3,10 @@
 import codecs
 import difflib
 import ipaddress
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from goldwire.errors import InputError
@@ -16,7 +18,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
+_INVISIBLE = re.compile(r"[\ufeff\u200b\x1a]|\x1b\[[0-9;?]*[A-Za-z]")  # and a terminal's colours
 _PROMPT = re.compile(r"^\s*(testpmd>\s*)+")
 _TESTPMD_REPLY = re.compile(r"\s*Flow rule (#\d+ (created|destroyed)|validated)\s*$")
 _COMMENT = re.compile(r"#.*|(^|\s)//.*")
@@ -29,7 +31,18 @@ class Word(NamedTuple):
     line: int
 
 
-def decode(data: bytes) -> str:
+def read_rules(path: str | os.PathLike[str]) -> str:
+    try:
+        text = _decode(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}: line {line}: a NUL byte: rules must be a text file")
+    return text
+
+
+def _decode(data: bytes) -> str:
     """Decode UTF-8, UTF-16 or UTF-32. Other encodings can differ only in comments."""
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):

@@ -1,0 +1,1 @@
+"""The flow pipeline's testbench: environment, scoreboard, stimulus and simulated tests."""

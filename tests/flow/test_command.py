@@ -1,0 +1,123 @@
+"""`goldwire flow`, run as a user runs it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from goldwire.capture import CaptureReader, read_frames, write_pcap
+from tests.flow.rig import eth, ipv4, rule, tcp, to
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLE = [
+    EXAMPLES / "vxlan.rules",
+    "--in",
+    f"1={EXAMPLES}/tenant.pcap",
+    "--in",
+    f"0={EXAMPLES}/uplink.pcap",
+]
+FRAME = bytes(eth() / ipv4() / tcp())
+
+
+def goldwire_flow(*arguments, cwd):
+    command = [Path(sys.executable).with_name("goldwire"), "flow", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs `my.rules`, made of the given text, on one frame in `in.pcap`, into `out`."""
+    write_pcap(tmp_path / "in.pcap", [(5, FRAME)])
+
+    def run(rules, *arguments):
+        (tmp_path / "my.rules").write_text(rules)
+        inputs = arguments or ["--in", "0=in.pcap"]
+        return goldwire_flow("my.rules", *inputs, "--out", "out", cwd=tmp_path)
+
+    return run
+
+
+def test_the_example_prints_hits_drops_and_files(tmp_path):
+    result = goldwire_flow(*EXAMPLE, "--out", "out", cwd=tmp_path)
+    rows = [line.split()[:3] for line in result.stdout.splitlines()]
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [(row[0], row[2]) for row in rows[3:6]] == [("5", "9"), ("2", "10"), ("10", "13")]
+    assert ["1", "ecn"] in rows
+    assert ["1", "bad_checksum"] in rows
+    counts = {path.name: len(read_frames(path)) for path in (tmp_path / "out").iterdir()}
+    assert counts == {"port0.pcap": 7, "port1.pcap": 8, "upcall.pcap": 2}
+
+
+def test_captures_are_merged_by_time_and_outputs_keep_it(run, tmp_path):
+    write_pcap(tmp_path / "other.pcap", [(1, FRAME + b"1"), (9, FRAME + b"9")])
+    run(rule("eth", to(2)), "--in", "0=in.pcap", "1=other.pcap")
+    records = [
+        (record.time_ns, record.data) for record in CaptureReader(tmp_path / "out/port2.pcap")
+    ]
+    assert records == [(1, FRAME + b"1"), (5, FRAME), (9, FRAME + b"9")]
+
+
+def test_a_second_run_leaves_nothing_stale_and_loses_nothing_of_the_users(run, tmp_path):
+    run(rule("eth", to(2)))
+    (tmp_path / "out/notes.txt").write_text("mine")
+    write_pcap(tmp_path / "out/port5.pcap", [(0, b"my own capture")])
+    result = run(rule("eth", to(3)))
+    assert set(contents(tmp_path / "out")) == {
+        "port3.pcap",
+        "upcall.pcap",
+        "notes.txt",
+        "port5.pcap.~1~",
+    }
+    assert read_frames(tmp_path / "out/port5.pcap.~1~") == [b"my own capture"]
+    assert "port5.pcap.~1~" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--in", "0=out/port2.pcap"], "out/port2.pcap: this input would be replaced"),
+        (["--in", "0=in.pcap", "--in", "1=missing.pcap"], "missing.pcap: No such file"),
+        (["--in", "0=my.rules"], "my.rules: not a pcap"),
+        (["--in", "in.pcap"], "expected PORT=CAPTURE"),
+        (["--in", "8=in.pcap"], "no port 8"),
+        (["--in", "0=in.pcap", "--explain", "2"], "no frame 2 enters port 0"),
+    ],
+)
+def test_unusable_input_gives_status_2_and_leaves_the_folder_alone(
+    run, tmp_path, arguments, message
+):
+    run(rule("eth", to(2)))
+    before = contents(tmp_path / "out")
+    result = run(rule("eth", to(3)), *arguments)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert message in result.stderr
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_bad_rule_creates_no_folder(run, tmp_path):
+    result = run("\n" + rule("eth / bogus", "drop"))
+    assert result.returncode == 2
+    assert result.stderr.startswith("goldwire: my.rules: line 2: at 'bogus'")
+    assert not (tmp_path / "out").exists()
+
+
+def test_explain_shows_the_lookup_the_actions_and_the_fate(tmp_path):
+    lines = goldwire_flow(*EXAMPLE, "--explain", "0:9", cwd=tmp_path).stdout.splitlines()
+    assert lines[0] == "Frame 9 enters port 0 with 133 bytes"
+    assert "vxlan vni 5001" in lines[1]
+    assert lines[2:5] == ["  hit: line 13", "  decapsulate vxlan", "dropped: ecn"]
+
+
+@pytest.mark.rtl
+def test_the_rtl_writes_the_same_files_and_counts_as_the_model(tmp_path):
+    outputs = []
+    for flags in ([], ["--rtl"]):
+        result = goldwire_flow(*EXAMPLE, "--out", "out", *flags, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        outputs.append((result.stdout.splitlines()[1:], contents(tmp_path / "out")))
+    assert outputs[0] == outputs[1]

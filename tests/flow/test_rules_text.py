@@ -1,0 +1,119 @@
+"""Rules files as people type, paste and save them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from goldwire.errors import InputError
+from goldwire.flow import Console, Pipeline
+from tests.flow.rig import OUTER_V4
+
+VERDICTS = json.loads((Path(__file__).parents[1] / "data" / "testpmd-syntax.json").read_text())
+RULE = (
+    "flow create 0 ingress pattern eth dst is 02:00:00:00:00:ab type is 0x86dd / end "
+    "actions drop / end"
+)
+DEFINITIONS = f"""
+set vxlan {OUTER_V4} vni 1
+set sample_actions 0 count / end
+"""
+
+
+def load(text):
+    notes = []
+    console = Console(Pipeline(), note=notes.append)
+    console.run(text, source="my.rules")
+    return console, notes
+
+
+@pytest.mark.parametrize("case", VERDICTS["cases"], ids=lambda case: case["line"][-50:])
+def test_syntax_agrees_with_testpmd(case):
+    # The verdicts are those of 22.11. Later releases, which we follow, have this command.
+    if case["parses"] or case["line"].startswith("set sample_actions"):
+        load(DEFINITIONS + case["line"])
+    else:
+        with pytest.raises(InputError, match="line 4"):
+            load(DEFINITIONS + case["line"])
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        f"# caf\xe9\n\n  {RULE}  # why\n".encode("latin-1"),
+        f"// first\r\n{RULE}\r\n".encode(),
+        f"# old Mac\r{RULE}\r".encode(),
+        *(
+            f"{RULE}\r\n".encode(name)
+            for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+        ),
+        RULE.replace(" ", "\t").encode(),
+        RULE.replace(" ", "\xa0").encode(),
+        f"\x1b[1mtestpmd> \x1b[0m{RULE}\nFlow rule #0 created\ntestpmd> start\ntestpmd>".encode(),
+        RULE.replace("0x86dd", "0X86DD").replace(":ab", ":AB").encode(),
+        RULE.replace("02:00:00:00:00:ab", "02-00-00-00-00-ab").encode(),
+        RULE.replace(" actions", " \\\n actions").encode(),
+        RULE.replace(" / ", " /\n    ").encode(),
+    ],
+)
+def test_every_way_of_saving_a_rule_gives_the_same_rule(saved, tmp_path):
+    (tmp_path / "rules").write_bytes(saved)
+    console = Console(Pipeline())
+    console.run_file(tmp_path / "rules")
+    [expected], [actual] = load(RULE)[0].rules, console.rules
+    assert (actual.rule.conditions, actual.rule.actions) == (
+        expected.rule.conditions,
+        expected.rule.actions,
+    )
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("eth / ipv5 / end actions drop / end", "line 2: at 'ipv5': .*did you mean 'ipv[46]'"),
+        ("eth/ipv4 / end actions drop / end", "line 2: at 'eth/ipv4': a slash needs a space"),
+        ("ipv4 dst is 10.0.0.0/8 / end actions drop / end", "line 2: at '10.0.0.0/8': .*prefix 8"),
+        ("ipv4 dst spec 10.0.0.0 dst prefix 33 / end", "line 2: at '33': .*only 32 bits"),
+        ("udp dst is 080 / end actions drop / end", "line 2: at '080': a leading zero"),
+        ("eth / end actions drop", "line 2: at 'drop': the command ends here"),
+        ("eth / end actions drop / end drop", "line 2: at 'drop': the command was complete"),
+        ("eth /\n udp / end actions drop / end", "line 3: at 'udp': udp cannot follow eth"),
+        ("vlan vid is 5000 / end actions drop / end", "line 2: at 'vlan': .*5000 .* 12 bits"),
+        ("eth / end actions port_id id 9 / end", "line 2: at 'port_id': no port 9"),
+        ("eth / end actions vxlan_encap / end", "line 2: at 'vxlan_encap': no 'set vxlan'"),
+        ("eth / end actions jump / end", "line 2: at '/': expected 'group'"),
+    ],
+)
+def test_an_error_names_the_file_the_line_and_the_word(rest, message):
+    with pytest.raises(InputError, match=f"^my.rules: {message}"):
+        load(f"# a comment\nflow create 0 ingress pattern {rest}")
+
+
+def test_a_duplicate_names_its_twin():
+    with pytest.raises(InputError, match=r"line 2: .*line 1 has the same pattern"):
+        load(f"{RULE}\n{RULE}")
+
+
+def test_each_port_numbers_its_rules_from_zero():
+    rules = [
+        f"flow create {port} ingress pattern udp dst is {n} / end actions drop / end"
+        for port in (0, 1, 2)
+        for n in (1, 2)
+    ]
+    console, notes = load("\n".join([*rules, "flow destroy 1 rule 0 rule 5", "flow flush 2"]))
+    assert [(c.rule.port, c.id, c.line) for c in console.rules] == [(0, 0, 1), (0, 1, 2), (1, 1, 4)]
+    assert notes == ["my.rules: line 7: at '5': port 1 has no such rule"]
+
+
+@pytest.mark.parametrize(
+    ("command", "warning"),
+    [
+        ("validate 0 ingress pattern tcp / eth", "would be refused: eth cannot follow tcp"),
+        ("create 0 ingress pattern ipv4 dst spec 1.2.3.4", "covers src, which has no spec"),
+        ("create 0 ingress pattern udp src is 1 dst spec 2", "dst has no mask, so it is ignored"),
+        ("create 0 ingress pattern udp dst is 010", "octal, as in testpmd: this is 8"),
+    ],
+)
+def test_what_would_surprise_gets_a_warning(command, warning):
+    [note] = load(f"flow {command} / end actions drop / end")[1]
+    assert warning in note
