@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from goldwire import __version__
-from goldwire.cli import flow
+from goldwire.cli import check, flow
 from goldwire.errors import GoldwireError
 
 _UNUSABLE_INPUT = 2
@@ -36,6 +36,7 @@ def goldwire(
     """Judge RDMA captures, and run traffic through Goldwire's golden model or its RTL."""
 
 
+app.command(epilog=check.EXAMPLES)(check.check)
 app.command(epilog=flow.EXAMPLES, context_settings={"allow_extra_args": True})(flow.flow)
 
 

@@ -1,0 +1,182 @@
+"""One direction of a connection: requests, the responses paired with them, and rules for both."""
+
+from goldwire.check.answers import doubtful_nak_code, mismatch, wrong_reply_start
+from goldwire.check.cm import Terms
+from goldwire.check.findings import Finding, Rule, Severity
+from goldwire.check.packet import Packet
+from goldwire.check.requests import Requests
+from goldwire.check.responses import Responses, is_nak, nak_event
+from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation
+
+_READ_RESPONSE = Operation.READ_RESPONSE
+_PROBATION_RESPONSES = 64
+
+
+class Exchange:
+    """Packets name only their destination QP, so which responses belong here is inferred.
+
+    A finding that rests on the inference is held back until `release`, and becomes a warning if
+    another connection has turned out to fit as well.
+    """
+
+    def __init__(self, first: Packet, terms: Terms | None, findings: list[Finding]) -> None:
+        self._findings = findings
+        self.requests = Requests(first, terms, findings)
+        self.traffic = self.requests.traffic
+        self.responses: Responses | None = None
+        #: Connection management, or the connection's other direction, vouches for the pairing.
+        self.is_certain = False
+        self._is_contested = False
+        #: Requests that may be the start of a new connection, until a response shows it.
+        self.waiting: list[Packet] = []
+        #: The block of PSNs under which the pairing index last listed this exchange.
+        self.block = -1
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self._is_contested and not self.is_certain
+
+    @property
+    def is_on_probation(self) -> bool:
+        """Whether the pairing is so young that a rival for these requests may still appear."""
+        return not self.is_certain and self.traffic.responses <= _PROBATION_RESPONSES
+
+    def contest(self) -> None:
+        """Note that these requests fit the responses of more than one connection."""
+        self._is_contested = True
+        if self.is_doubtful:
+            self.requests.responder_mtu = 0
+
+    def pair(self, responses: Responses, requester_qp: int) -> None:
+        self.responses = responses
+        self.traffic.requester_qp = requester_qp
+
+    def unpair(self) -> None:
+        self.conclude()
+        self.responses = None
+
+    def observe_jump(self, packet: Packet) -> None:
+        """Take a request that may be out of sequence."""
+        requests = self.requests
+        position = requests.position_of(packet.psn)
+        is_ahead = position > requests.next and not requests.follows_read(position)
+        if packet.info.starts and (is_ahead or position < requests.first):
+            self._forget_path_mtu()
+        requests.observe(packet)
+
+    def covers(self, psn: int) -> bool:
+        """Say whether a request with this PSN was seen."""
+        return self.requests.request_at(self.requests.position_of(psn)) is not None
+
+    def awaits(self, psn: int) -> bool:
+        """Say whether a request with this PSN was seen, and is not answered yet."""
+        requests = self.requests
+        position = requests.position_of(psn)
+        return position > requests.answered and requests.request_at(position) is not None
+
+    def suits(self, response: Packet) -> bool:
+        """Say whether the request at a response's PSN calls for one of this kind and size."""
+        position = self.requests.position_of(response.psn)
+        request = self.requests.request_at(position)
+        if request is None:
+            return False
+        return is_nak(response.aeth) or not mismatch(self.requests, position, request, response)
+
+    def observe_response(self, responses: Responses, packet: Packet) -> None:
+        requests, aeth = self.requests, packet.aeth
+        position = requests.position_of(packet.psn)
+        request = requests.request_at(position)
+        self.traffic.responses += 1
+        if request is None and not self._is_plausible(position, packet, aeth):
+            return
+        if packet.info.operation is _READ_RESPONSE:
+            self._hold(wrong_reply_start(requests, position, responses, packet))
+        responses.observe(packet, aeth, may_be_replay=position <= requests.resent)
+        if responses.mtu.size != requests.responder_mtu and not self.is_doubtful:
+            requests.responder_mtu = responses.mtu.size
+        if aeth and is_nak(aeth):
+            self._observe_nak(position, packet, aeth)
+            return
+        if request:
+            self._hold(mismatch(requests, position, request, packet))
+            if position > requests.acknowledged and position > requests.resent:
+                self._measure_latency(request, packet)
+        self._acknowledge(position)
+        if requests.pending and not self.is_on_probation:
+            self.release()
+
+    def release(self) -> None:
+        """Report the findings that were held back."""
+        for finding in self.requests.pending:
+            if not self.is_doubtful:
+                self._findings.append(finding)
+            elif finding.severity is Severity.VIOLATION:
+                message = (
+                    "several connections use the same PSNs here; if this one is paired rightly, "
+                    f"it breaks {finding.rule}: {finding.message}"
+                )
+                warning = Rule.UNCERTAIN_PAIRING.at(finding.frame, message, finding.subject)
+                self._findings.append(warning)
+        self.requests.pending.clear()
+
+    def conclude(self) -> None:
+        """Report all that waited for more packets."""
+        ours = self.requests.mtu
+        ours.conclude()
+        if self.responses:
+            theirs = self.responses.mtu
+            theirs.conclude()
+            if conflict := theirs.conflict_with(ours) or ours.conflict_with(theirs):
+                self.requests.pending.append(conflict)
+        self.release()
+        self.traffic.path_mtu = self.requests.path_mtu or self.traffic.path_mtu
+        self.traffic.pairing_is_uncertain = self.is_doubtful
+
+    def _forget_path_mtu(self) -> None:
+        """Start inferring again, after a jump in PSN that could hide a new connection."""
+        self.traffic.path_mtu = self.requests.path_mtu or self.traffic.path_mtu
+        self.requests.mtu.start_afresh()
+        if self.responses:
+            self.responses.mtu.start_afresh()
+            self.requests.responder_mtu = self.responses.mtu.size
+
+    def _hold(self, finding: Finding | None) -> None:
+        if finding:
+            self.requests.pending.append(finding)
+
+    def _is_plausible(self, position: int, packet: Packet, aeth: Aeth | None) -> bool:
+        """Warn of a response to a PSN never seen. Return False if nothing may be learnt from it."""
+        requests = self.requests
+        if requests.has_unknown_spans or requests.first - 1 <= position < requests.forgotten:
+            return True
+        # A sequence NAK names the very PSN that went missing.
+        if not (aeth and aeth.syndrome == Nak.SEQUENCE):
+            message = f"{packet.name} answers a request that is not in the capture"
+            requests.pending.append(packet.finding(Rule.UNSEEN_PSN, message))
+        if position < requests.next or (position == requests.next and is_nak(aeth)):
+            return True
+        if aeth and is_nak(aeth):
+            self._findings.append(nak_event(packet, aeth))
+        return False
+
+    def _observe_nak(self, position: int, packet: Packet, aeth: Aeth) -> None:
+        requests = self.requests
+        self.traffic.naks += 1
+        requests.retries.was_naked = True
+        if aeth.kind == AckKind.RNR_NAK and position > requests.acknowledged:
+            delay_ns, mid_resend = RNR_DELAY_NS[aeth.code], requests.cursor < position
+            requests.retries.on_rnr_nak(position, packet, delay_ns, mid_resend=mid_resend)
+        self._hold(doubtful_nak_code(requests.request_at(position), packet, aeth))
+        self._acknowledge(position - 1)
+
+    def _acknowledge(self, position: int) -> None:
+        requests = self.requests
+        if position > requests.answered:
+            requests.answered = position
+            if position > requests.acknowledged:
+                requests.acknowledged = position
+
+    def _measure_latency(self, request: Packet, response: Packet) -> None:
+        sent, answered = request.time_ns, response.time_ns
+        if response.info.starts and sent is not None and answered is not None and answered >= sent:
+            self.traffic.add_latency(answered - sent)

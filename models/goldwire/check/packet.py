@@ -1,0 +1,87 @@
+"""What the checker keeps of a packet."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import ip_address
+from struct import Struct
+from typing import NamedTuple
+
+from goldwire.check.findings import Finding, Rule
+from goldwire.wire import Aeth, OpcodeInfo, Reth, gid_to_address
+
+#: Source, destination, and the virtual networks that they are in, outermost first.
+Hosts = tuple[bytes, bytes, tuple[int, ...]]
+
+_LID_SIZE = 2
+_RETH = Struct("!QII")
+
+
+def reverse(hosts: Hosts) -> Hosts:
+    return hosts[1], hosts[0], hosts[2]
+
+
+@lru_cache(maxsize=1024)
+def address_text(address: bytes) -> str:
+    if len(address) == _LID_SIZE:
+        return f"LID {int.from_bytes(address)}"
+    return str(ip_address(gid_to_address(address)))
+
+
+def networks_text(hosts: Hosts) -> str:
+    return "".join(f" in network {network}" for network in hosts[2])
+
+
+@lru_cache(maxsize=1024)
+def subject_text(hosts: Hosts, qp: int | None = None) -> str:
+    target = "" if qp is None else f" QP {qp}"
+    return f"{address_text(hosts[0])} > {address_text(hosts[1])}{target}{networks_text(hosts)}"
+
+
+class Write(NamedTuple):
+    """A WRITE of several packets, as its first one describes it."""
+
+    position: int
+    length: int
+    path_mtu: int
+
+
+@dataclass(slots=True)
+class Packet:
+    """A well-formed packet. Only a digest of the payload is kept, except on QP 1."""
+
+    frame: int
+    time_ns: int | None
+    hosts: Hosts
+    src_port: int
+    info: OpcodeInfo
+    qp: int
+    psn: int
+    pkey: int
+    #: The extended headers, as far as they were captured.
+    headers: bytes
+    #: Bytes of payload on the wire, and how many of them were captured.
+    size: int
+    captured: int
+    digest: int
+    #: For a packet to QP 1, the captured payload.
+    mad: bytes = b""
+    #: The WRITE that this packet is known to be a part of.
+    write: Write | None = None
+
+    @property
+    def reth(self) -> Reth | None:
+        """Of a packet whose opcode has one. None if the capture cut it."""
+        return Reth(*_RETH.unpack_from(self.headers)) if len(self.headers) >= _RETH.size else None
+
+    @property
+    def aeth(self) -> Aeth | None:
+        """Of a response. None if it has none, or the capture cut it."""
+        headers = self.headers
+        return Aeth(headers[0], int.from_bytes(headers[1:4])) if len(headers) >= 4 else None
+
+    @property
+    def name(self) -> str:
+        return f"{self.info.name} at PSN {self.psn}"
+
+    def finding(self, rule: Rule, message: str) -> Finding:
+        return rule.at(self.frame, message, subject_text(self.hosts, self.qp))

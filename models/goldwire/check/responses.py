@@ -1,0 +1,160 @@
+"""The responses that one QP receives, judged without their requests."""
+
+from goldwire.check.findings import Finding, Rule, duration_text
+from goldwire.check.mtu import PathMtu
+from goldwire.check.packet import Packet
+from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation, psn_distance
+
+#: As many as `max_dest_rd_atomic` can be.
+_ATOMIC_RESULTS_KEPT = 256
+_READ_RESPONSE, _ACKNOWLEDGE = Operation.READ_RESPONSE, Operation.ACKNOWLEDGE
+_FIRST_NAK_SYNDROME = AckKind.RNR_NAK
+
+_NAKS: dict[int, tuple[Rule, str]] = {
+    Nak.SEQUENCE: (
+        Rule.NAK_SEQUENCE,
+        "PSN sequence error: a later request arrived first, so this one was lost or dropped",
+    ),
+    Nak.INVALID_REQUEST: (
+        Rule.NAK_INVALID_REQUEST,
+        "invalid request: a wrong opcode order, length or alignment, or an operation that the QP "
+        "does not allow",
+    ),
+    Nak.REMOTE_ACCESS: (
+        Rule.NAK_REMOTE_ACCESS,
+        "remote access error: a wrong R_Key, or a range or permission that it does not grant",
+    ),
+    Nak.REMOTE_OPERATIONAL: (
+        Rule.NAK_REMOTE_OPERATIONAL,
+        "remote operational error: the responder could not use its receive buffer",
+    ),
+}
+
+
+def is_nak(aeth: Aeth | None) -> bool:
+    return aeth is not None and aeth.syndrome >= _FIRST_NAK_SYNDROME
+
+
+def nak_event(packet: Packet, aeth: Aeth) -> Finding:
+    """Return what a syndrome other than ACK means."""
+    if aeth.kind == AckKind.RNR_NAK:
+        delay = duration_text(RNR_DELAY_NS[aeth.code])
+        message = f"RNR NAK for PSN {packet.psn}: no receive is posted; retry after {delay}"
+        return packet.finding(Rule.RNR_NAK, message)
+    if aeth.syndrome in _NAKS:
+        rule, meaning = _NAKS[aeth.syndrome]
+        return packet.finding(rule, f"NAK {aeth.syndrome:#x} for PSN {packet.psn}, {meaning}")
+    message = f"{packet.name} has syndrome {aeth.syndrome:#x}, which is reserved in RC"
+    return packet.finding(Rule.RESERVED_SYNDROME, message)
+
+
+class Responses:
+    """One responder's side of an RC connection. Positions count from its own first PSN."""
+
+    def __init__(self, findings: list[Finding], agreed_mtu: int = 0) -> None:
+        self._findings = findings
+        self.mtu = PathMtu(findings, agreed_mtu)
+        self.latest: Packet | None = None
+        #: The response with the highest position so far, NAKs aside.
+        self._furthest: Packet | None = None
+        self._highest = 0
+        #: The MSN that no new response may fall below, and the highest that was ever given.
+        self.msn: int | None = None
+        self.peak_msn: int | None = None
+        #: Whether a NAK has put the QP into its error state.
+        self.has_failed = False
+        self._last_nak: tuple[int, Packet] | None = None
+        self._atomic_results: dict[int, Packet] = {}
+
+    def step_to(self, packet: Packet) -> int:
+        """Return how far a response is beyond all before it. Less than 1 means a replay."""
+        return psn_distance(packet.psn, self._highest) if self.latest else 1
+
+    def closed_before(self, packet: Packet) -> bool:
+        """Say whether a new response comes right after the end of a READ's or an atomic's reply."""
+        if self._furthest is None or self.step_to(packet) != 1:
+            return False
+        # An ACK of a duplicate may name any PSN, so it shows nothing about open replies.
+        return self._furthest.info.ends and self._furthest.info.operation is not _ACKNOWLEDGE
+
+    def forget_all_but(self, count: int) -> None:
+        """Bound the memory in use: keep only the latest atomic results."""
+        for position in list(self._atomic_results)[:-count]:
+            del self._atomic_results[position]
+
+    def observe(self, packet: Packet, aeth: Aeth | None, *, may_be_replay: bool) -> None:
+        """Take a response. `may_be_replay` says that its request is known to have been resent."""
+        if self.latest is None:
+            self._highest = packet.psn - 1
+        step = psn_distance(packet.psn, self._highest)
+        position = self._highest + step
+        operation = packet.info.operation
+        if aeth:
+            is_replay = step < 1 or (may_be_replay and operation is not _ACKNOWLEDGE)
+            self._check_msn(packet, aeth.msn, is_replay)
+        self.latest = packet
+        if aeth and aeth.syndrome >= _FIRST_NAK_SYNDROME:
+            self._observe_nak(position, packet, aeth)
+            return
+        if operation is _READ_RESPONSE:
+            self.mtu.observe(packet)
+        elif operation is not _ACKNOWLEDGE:
+            self._check_atomic_result(position, packet)
+        if step > 0:
+            if self._furthest:
+                self._check_order(self._furthest, packet, step)
+            self._highest, self._furthest = position, packet
+        elif operation is not _ACKNOWLEDGE:
+            self._report(packet, Rule.RETRANSMISSION, f"{packet.name} is sent again")
+
+    def _check_msn(self, packet: Packet, msn: int, is_replay: bool) -> None:
+        if self.msn is None or self.peak_msn is None:
+            self.msn = self.peak_msn = msn
+            return
+        if psn_distance(msn, self.msn) >= 0:
+            if psn_distance(msn, self.peak_msn) > 0:
+                self.peak_msn = msn
+            if is_replay:
+                return  # it may carry a later MSN than the responses that follow it
+        elif not is_replay and not self.has_failed:
+            self._report(
+                packet, Rule.MSN_BACKWARDS, f"{packet.name} has MSN {msn} after {self.msn}"
+            )
+        self.msn = msn
+
+    def _observe_nak(self, position: int, packet: Packet, aeth: Aeth) -> None:
+        self._findings.append(nak_event(packet, aeth))
+        if aeth.syndrome == Nak.SEQUENCE:
+            if self._last_nak and self._last_nak[0] == position:
+                message = (
+                    f"a sequence NAK for PSN {packet.psn} follows the NAK in frame "
+                    f"{self._last_nak[1].frame}; a responder should stay silent until that PSN "
+                    "arrives (Linux rxe does not, after an RNR NAK)"
+                )
+                self._report(packet, Rule.REPEATED_NAK, message)
+        elif aeth.syndrome in _NAKS:
+            self.has_failed = True
+        self._last_nak = position, packet
+
+    def _check_atomic_result(self, position: int, packet: Packet) -> None:
+        if len(packet.headers) < packet.info.extensions_size:
+            return
+        original = self._atomic_results.setdefault(position, packet)
+        before, after = int.from_bytes(original.headers[4:]), int.from_bytes(packet.headers[4:])
+        if before != after:
+            message = f"{packet.name} returns {after:#x}, but frame {original.frame} returned"
+            self._report(packet, Rule.ATOMIC_REPLAY, f"{message} {before:#x} for the same atomic")
+        if len(self._atomic_results) > _ATOMIC_RESULTS_KEPT:
+            del self._atomic_results[next(iter(self._atomic_results))]
+
+    def _check_order(self, previous: Packet, packet: Packet, step: int) -> None:
+        info, before = packet.info, previous.info
+        if step > 1:
+            if not (info.starts and before.ends):
+                self._report(packet, Rule.LOSS, f"READ responses are missing before {packet.name}")
+        elif not info.starts and self.closed_before(packet):
+            message = f"{packet.name} continues a reply, but {previous.name} ended it"
+            self._report(packet, Rule.OPCODE_ORDER, message)
+
+    def _report(self, packet: Packet, rule: Rule, message: str) -> None:
+        self._findings.append(packet.finding(rule, message))

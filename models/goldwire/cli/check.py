@@ -1,0 +1,62 @@
+"""`goldwire check`: says which rule a capture breaks, and where."""
+
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import Annotated
+
+import typer
+
+from goldwire.capture import CaptureReader
+from goldwire.check import Checker, Finding, Severity
+from goldwire.check.findings import Rule
+from goldwire.check.report import JsonReport, TextReport
+from goldwire.cli.progress import with_progress
+
+_VIOLATION_FOUND = 1
+_SPOOL_IN_MEMORY = 1 << 20
+
+EXAMPLES = """Examples:
+
+goldwire check roce.pcap
+
+goldwire check --json roce.pcapng.gz
+
+tcpdump -i eth0 -c 10000 -w - udp port 4791 | goldwire check -
+
+Exit status: 0 no violation, 1 at least one violation, 2 the file cannot be used.
+"""
+
+
+def check(
+    capture: Annotated[
+        str,
+        typer.Argument(
+            metavar="CAPTURE",
+            help="A pcap, pcapng or ERF file, gzipped or not, or - for standard input.",
+        ),
+    ],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print every finding as JSON, not the text report.")
+    ] = False,
+) -> None:
+    """Say which RoCE or InfiniBand rule a capture breaks, and at which frame."""
+    reader, checker = CaptureReader(capture), Checker()
+    is_violated = False
+    with SpooledTemporaryFile(_SPOOL_IN_MEMORY, "w+") as spool:
+        report = JsonReport(spool) if as_json else TextReport()
+        for finding in _findings(reader, checker):
+            report.add(finding)
+            is_violated |= finding.severity is Severity.VIOLATION
+        for line in report.lines(reader.name, checker):
+            print(line)
+    if is_violated:
+        raise typer.Exit(_VIOLATION_FOUND)
+
+
+def _findings(reader: CaptureReader, checker: Checker) -> Iterator[Finding]:
+    for record in with_progress(reader):
+        if findings := checker.feed_record(record):
+            yield from findings
+    yield from checker.finish()
+    if reader.cut_off:
+        yield Rule.FILE_CUT_OFF.at(max(checker.frames, 1), f"{reader.cut_off}; those were judged")
