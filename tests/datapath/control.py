@@ -9,7 +9,7 @@ from pyuvm import uvm_root
 from goldwire.wire import first_difference
 from goldwire_tb.agents import Harness, MemoryAgent, Stalls, StreamSink
 from tests.common.ports import Receiver, Sender, work
-from tests.datapath.packets import PACKET_BITS, Verdict
+from tests.datapath.packets import PACKET_BITS, Packet, Verdict
 
 PAGE = 4096
 # Memory lies across a carry out of the low 32 address bits.
@@ -118,14 +118,14 @@ class Control:
         self.arrive(self.beats_of(frame or packet.frame()), Verdict.GOOD, packet, pieces)
 
     def arrive(self, beats, verdict, subject, pieces=()):
-        """`subject` is the packet for a good frame, and names a bad one."""
+        """`subject` is the packet that the descriptor must match, or a name for the frame."""
         self.wire.queue.extend(beats)
         self._arrivals.append((verdict, subject, pieces))
 
     def _on_descriptor(self, descriptor):
         verdict, subject, pieces = self._arrivals.popleft()
         assert Verdict(descriptor >> PACKET_BITS) == verdict, subject
-        if verdict == Verdict.GOOD:
+        if isinstance(subject, Packet):
             subject.assert_parsed_as(descriptor)
         pieces = pieces or [Piece(self.rng.getrandbits(64), b"")]
         for number, piece in enumerate(pieces, start=1):

@@ -1,12 +1,17 @@
 """cocotb tests of the parser, its checks, and the scattering of payloads."""
 
+from pathlib import Path
+
 import cocotb
 from scapy.packet import Raw
 
+from goldwire import wire
+from goldwire.capture import read_frames
 from tests.datapath.control import PAGE, Control
 from tests.datapath.packets import SEND_ONLY, WRITE_ONLY, Framing, Packet, Verdict, every_shape
 
 HEADER_ROOM = 128
+RECORDINGS = Path(__file__).parents[1] / "data" / "rxe"
 
 
 def reject(control, name, frame, verdict, *, damaged=False):
@@ -34,6 +39,20 @@ async def every_header_shape_is_parsed_and_its_payload_lands(dut):
         control.receive(packet, frame=packet.frame() + ethernet_padding)
     await control.finish()
     assert control.scattered.taken == [(0,)] * len(packets)
+
+
+@cocotb.test()
+async def the_payloads_of_frames_from_linux_land(dut):
+    control = await Control.start(dut, pause=0.05)
+    for name in ("rc_mixed_vlan_ipv4", "rc_mixed_ipv6_tclass_flowlabel", "rc_odd_lengths_pad"):
+        for frame in read_frames(RECORDINGS / f"{name}.pcap"):
+            payload = wire.decode(frame).packet.payload
+            if len(payload) > control.max_mtu:
+                reject(control, name, frame, Verdict.MALFORMED)
+            else:
+                control.receive(name, control.split(payload), frame=frame)
+    await control.finish()
+    assert control.expected_writes
 
 
 @cocotb.test()

@@ -10,12 +10,12 @@ module gw_field_capture import gw_frame_pkg::*; #(
   localparam int unsigned LaneW          = $clog2(Lanes),
   localparam int unsigned BeatW          = $bits(offset_t) - LaneW
 ) (
-  input  logic                       clk_i,
-  input  logic                       valid_i,
-  input  logic [BeatW-1:0]           beat_i,
-  input  logic [DataW-1:0]           data_i,
-  input  logic [$bits(offset_t)-1:2] start_word_i,
-  output logic [8*Bytes-1:0]         field_o
+  input  logic               clk_i,
+  input  logic               valid_i,
+  input  logic [BeatW-1:0]   beat_i,
+  input  logic [DataW-1:0]   data_i,
+  input  word_offset_t       start_word_i,
+  output logic [8*Bytes-1:0] field_o
 );
   offset_t          start;
   logic [DataW-1:0] rotated;  // byte i of the field, if it is in this beat, is in lane i % Lanes

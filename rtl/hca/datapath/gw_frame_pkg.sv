@@ -15,6 +15,7 @@ package gw_frame_pkg;
   // Every header ends within 128 bytes of the frame's start.
   localparam int unsigned HeaderRoom = 128;
   typedef logic [$clog2(HeaderRoom)-1:0] offset_t;
+  typedef logic [$clog2(HeaderRoom)-3:0] word_offset_t;  // in 32-bit words
 
   localparam offset_t MacBytes      = 6;
   localparam offset_t EthernetBytes = 14;
@@ -82,6 +83,10 @@ package gw_frame_pkg;
     framing_e framing;
   } layout_t;
 
+  function automatic word_offset_t word_of(offset_t offset);
+    return word_offset_t'(offset >> 2);
+  endfunction
+
   function automatic offset_t network_offset(logic has_vlan);
     return has_vlan ? EthernetBytes + VlanBytes : EthernetBytes;
   endfunction
@@ -132,6 +137,11 @@ package gw_frame_pkg;
       default:                    return ShapeNone;
     endcase
   endfunction
+
+  // An immediate is the last word of its extension. These are its top bits within an extension_t.
+  localparam int unsigned LoneImmediateMsb = $bits(extension_t) - 1;
+  localparam int unsigned DethImmediateMsb = LoneImmediateMsb - 64;
+  localparam int unsigned RethImmediateMsb = LoneImmediateMsb - 128;
 
   // The BTH and its extension.
   function automatic offset_t transport_header_bytes(extension_shape_e shape);

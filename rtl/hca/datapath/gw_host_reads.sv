@@ -42,8 +42,8 @@ module gw_host_reads import gw_dma_pkg::*, gw_roce_pkg::*; #(
     logic ends_payload;
   } purpose_t;
 
-  purpose_t  purpose_in, purpose;
-  logic      range_valid, range_ready, chunk_valid, chunk_last, collector_ready;
+  purpose_t   purpose_in, purpose;
+  logic       range_valid, range_ready, chunk_valid, chunk_last, collector_ready;
   logic [1:0] grant;
 
   gw_rr_arbiter #(.N(2)) u_arbiter (

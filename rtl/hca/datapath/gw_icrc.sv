@@ -35,7 +35,7 @@ module gw_icrc import gw_roce_pkg::*, gw_frame_pkg::*; #(
                                    | BthCongestion << network_bytes(FramingGrh);
 
   // The ICRC starts from all ones and takes eight 0xFF bytes. A cleared register that takes four
-  // is in the same state, so they stand in for the end of the Ethernet header, and zeros for the rest.
+  // is in the same state. So four replace the end of the Ethernet header, and zeros the rest.
   localparam offset_t SeedBytes = 4;
   localparam bytes_t  Seed      = 'hF;
 

@@ -115,14 +115,12 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     logic             last;
   } chunk_t;
 
-  scatter_t        scatter;
-  logic            scatter_valid, walker_ready, chunk_valid, chunk_ready;
-  payload_length_t payload_taken_q;
-  offset_t         network_taken_q;
-  position_t       start;
-  beat_t           read_beat;
-  job_t            job;
-  chunk_t          chunk;
+  scatter_t  scatter;
+  logic      scatter_valid, walker_ready, chunk_valid, chunk_ready;
+  position_t start, payload_taken_q, network_taken_q;
+  beat_t     read_beat;
+  job_t      job;
+  chunk_t    chunk;
 
   gw_stream_reg #(.T(scatter_t)) u_scatter (
     .clk_i, .rst_i,
@@ -138,8 +136,8 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
   assign takes_frame   = takes_scatter && scatter.last;
 
   always_comb begin
-    if (scatter.network) start = position_t'(network_offset(has_vlan)) + position_t'(network_taken_q);
-    else start = position_t'(payload_offset) + position_t'(payload_taken_q);
+    if (scatter.network) start = position_t'(network_offset(has_vlan)) + network_taken_q;
+    else start = position_t'(payload_offset) + payload_taken_q;
     start += position_t'(frame_start_q) << LaneW;
   end
 
@@ -149,9 +147,9 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
       payload_taken_q <= '0;
       network_taken_q <= '0;
     end else if (takes_scatter && scatter.network) begin
-      network_taken_q <= network_taken_q + offset_t'(scatter.range.length);
+      network_taken_q <= network_taken_q + position_t'(scatter.range.length);
     end else if (takes_scatter) begin
-      payload_taken_q <= payload_taken_q + payload_length_t'(scatter.range.length);
+      payload_taken_q <= payload_taken_q + position_t'(scatter.range.length);
     end
   end
 

@@ -27,11 +27,11 @@ module gw_rx_checks import gw_roce_pkg::*, gw_frame_pkg::*; #(
   endfunction
 
   // Stage 1: is this RoCE at all?
-  ipv4_header_t     ipv4;
-  logic             is_ipv4, has_udp, right_version, carries_roce;
-  offset_t          network_start, network_end, bth_start;
-  rx_verdict_e      protocol_verdict;
-  checksum_sum_t    checksum_sum;
+  ipv4_header_t  ipv4;
+  logic          is_ipv4, has_udp, right_version, carries_roce;
+  offset_t       network_start, network_end, bth_start;
+  rx_verdict_e   protocol_verdict;
+  checksum_sum_t checksum_sum;
 
   assign ipv4          = network_i.v4.header;
   assign is_ipv4       = facts_i.layout.framing == FramingIpv4;
@@ -72,10 +72,10 @@ module gw_rx_checks import gw_roce_pkg::*, gw_frame_pkg::*; #(
   offset_t       payload_offset_q;
   logic [1:0]    pad_q;
   logic          udp_agrees, overruns, oversized, whole_words;
-  offset_t       udp_start;
+  frame_length_t udp_start;
 
-  assign udp_start   = bth_start - UdpBytes;
-  assign udp_agrees  = frame_length_t'(udp_i.length) + frame_length_t'(udp_start) == facts_i.packet_end;
+  assign udp_start   = frame_length_t'(offset_t'(bth_start - UdpBytes));
+  assign udp_agrees  = udp_start + frame_length_t'(udp_i.length) == facts_i.packet_end;
   assign overruns    = facts_i.packet_end > facts_i.length;
   assign oversized   = facts_i.length > frame_length_t'(MaxMtu + HeaderRoom);
   assign whole_words = facts_i.packet_end[1:0] == bth_start[1:0];
@@ -108,10 +108,11 @@ module gw_rx_checks import gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   always_ff @(posedge clk_i) begin
     valid_o          <= !rst_i && valid_q;
-    header_verdict_q <= protocol_verdict_q == RxGood && malformed ? RxMalformed : protocol_verdict_q;
+    header_verdict_q <= protocol_verdict_q;
     has_vlan_o       <= has_vlan_q;
     payload_offset_o <= payload_offset_q;
     payload_length_o <= payload_length_t'(payload_length);
+    if (protocol_verdict_q == RxGood && malformed) header_verdict_q <= RxMalformed;
   end
 
   assign verdict_o = header_verdict_q == RxGood && !icrc_good_i ? RxBadIcrc : header_verdict_q;

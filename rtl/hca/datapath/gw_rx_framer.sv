@@ -69,21 +69,21 @@ module gw_rx_framer import gw_roce_pkg::*, gw_frame_pkg::*; #(
     .clk_i, .data_i,
     .valid_i     (valid_i && within_headers(next_beat_q)),
     .beat_i      (next_beat_q[HeaderBeatW-1:0]),
-    .start_word_i(TypeOffset[$bits(offset_t)-1:2]),
+    .start_word_i(word_of(TypeOffset)),
     .field_o     (peek)
   );
 
   // Stage 2: decode them.
   /* verilator lint_off UNUSEDSIGNAL */  // gw_rx_checks looks at the IP version
-  lead_t          lead, untagged;
+  lead_t lead, untagged;
   /* verilator lint_on UNUSEDSIGNAL */
-  layout_t        layout;
-  frame_length_t  ip_length, icrc_start_q;
-  offset_t        uncounted;  // bytes before those that the IP length counts
-  logic [LaneW:0] kept;
+  layout_t          layout;
+  frame_length_t    ip_length, icrc_start_q;
+  offset_t          uncounted;  // bytes before those that the IP length counts
   logic [Lanes-1:0] final_lane;
-  logic           hole;
-  beat_t          out_beat_q;
+  logic [LaneW:0]   kept;
+  logic             hole;
+  beat_t            out_beat_q;
 
   assign untagged        = peek[8*PeekBytes-1-:$bits(lead_t)];
   assign layout.has_vlan = untagged.ether_type == EtherTypeVlan;

@@ -110,10 +110,6 @@ module gw_rx_parser import gw_roce_pkg::*, gw_frame_pkg::*; #(
     .field_o     (transport)
   );
 
-  function automatic logic [$bits(offset_t)-1:2] word_of(offset_t offset);
-    return ($bits(offset_t) - 2)'(offset >> 2);
-  endfunction
-
   // The next frame may overwrite the captures one cycle later, so all that uses them does it now.
   always_ff @(posedge clk_i) begin
     fields_valid_o <= !rst_i && beat_valid && beat_last;
@@ -168,9 +164,9 @@ module gw_rx_parser import gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   always_comb begin
     case (extension_shape(transport.bth.opcode))
-      ShapeRethImmediate: immediate_o = transport.extension.reth.rest[$high(extension_o.reth.rest)-:32];
-      ShapeDethImmediate: immediate_o = transport.extension.deth.rest[$high(extension_o.deth.rest)-:32];
-      default:            immediate_o = transport.extension[$bits(extension_t)-1-:32];
+      ShapeRethImmediate: immediate_o = transport.extension[RethImmediateMsb-:32];
+      ShapeDethImmediate: immediate_o = transport.extension[DethImmediateMsb-:32];
+      default:            immediate_o = transport.extension[LoneImmediateMsb-:32];
     endcase
   end
 endmodule

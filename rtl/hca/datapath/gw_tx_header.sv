@@ -21,11 +21,12 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
   output tx_plan_t         out_plan_o
 );
   // The headers are laid out in an image with the BTH at a fixed place, so that they form one span
-  // whatever their sizes. At this place an IPv4 packet with no more than an AETH is one 64-byte beat.
+  // whatever their sizes. At this place, IPv4 headers up to an AETH share one 64-byte beat.
   localparam int unsigned BthPlace   = 112;
   localparam int unsigned ImageBytes = 256;
   localparam int unsigned BeatW      = $clog2(ImageBytes) - LaneW;
   localparam int unsigned LeadW      = 8 * BthPlace;
+  localparam int unsigned LinkW      = 8 * (2 * int'(MacBytes) + int'(VlanBytes));
 
   typedef logic [$clog2(ImageBytes)-1:0] place_t;
   typedef logic [PayloadLengthW-1:0]     length_t;
@@ -84,8 +85,8 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
   end
 
   // Second cycle
-  job_t    job_in, job;
-  offset_t lead_bytes, transport_bytes, counted_bytes;
+  job_t             job_in, job;
+  offset_t          lead_bytes, transport_bytes, counted_bytes;
   logic [BeatW-1:0] beat;
 
   assign lead_bytes      = bth_offset(layout_in);
@@ -128,8 +129,12 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   assign packet = job.desc.packet;
   assign route  = packet.route;
-  assign udp    = '{
-    src_port: route.udp_src_port, dst_port: UdpPortRoceV2, length: 16'(job.udp_length), checksum: '0
+
+  assign udp = '{
+    src_port: route.udp_src_port,
+    dst_port: UdpPortRoceV2,
+    length:   16'(job.udp_length),
+    checksum: '0
   };
   assign ipv6 = '{
     version:        6,
@@ -164,20 +169,20 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
   always_comb begin
     extension = packet.extension;
     case (job.shape)
-      ShapeImmediate:     extension[$bits(extension_t)-1-:32]                  = packet.immediate;
-      ShapeDethImmediate: extension.deth.rest[$high(extension.deth.rest)-:32] = packet.immediate;
-      ShapeRethImmediate: extension.reth.rest[$high(extension.reth.rest)-:32] = packet.immediate;
+      ShapeImmediate:     extension[LoneImmediateMsb-:32] = packet.immediate;
+      ShapeDethImmediate: extension[DethImmediateMsb-:32] = packet.immediate;
+      ShapeRethImmediate: extension[RethImmediateMsb-:32] = packet.immediate;
       default: ;
     endcase
   end
 
-  logic [8*16-1:0]         link;  // what precedes the EtherType, aligned to its end
+  logic [LinkW-1:0]        link;  // what precedes the EtherType, aligned to its end
   logic [LeadW-1:0]        lead;
   logic [8*ImageBytes-1:0] image;
   logic [DataW-1:0]        window;
 
   always_comb begin
-    link = $bits(link)'({route.dst_mac, route.src_mac});
+    link = LinkW'({route.dst_mac, route.src_mac});
     if (route.has_vlan) link = {route.dst_mac, route.src_mac, EtherTypeVlan, route.vlan_tci};
     case (route.framing)
       FramingIpv4: lead = LeadW'({link, EtherTypeIpv4, ipv4, udp});
