@@ -187,6 +187,10 @@ class Counter(IntEnum):
     BAD_DOORBELL = 33
     DMA_ERROR = 34
     RP_CNP_IGNORED = 35
+    PORT_XMIT_DISCARDS = 36
+    RX_DROP_PORT_STATE = 37
+    RX_DROP_VCRC = 38
+    VL15_DROPPED = 39
 
 
 class StepKind(IntEnum):
@@ -239,6 +243,9 @@ LIMITS = Register(
 )
 MAC_LOW = Register("mac_low", offset=0x20, count=1, reset=0x0, fields={"value": (0, 32)})
 MAC_HIGH = Register("mac_high", offset=0x24, count=1, reset=0x0, fields={"value": (0, 16)})
+PORT_STATUS = Register(
+    "port_status", offset=0x28, count=1, reset=0x40000, fields={"lid": (0, 16), "state": (16, 3)}
+)
 COMMAND_ARGS = Register("command_args", offset=0x40, count=16, reset=0x0, fields={"value": (0, 32)})
 COMMAND_START = Register(
     "command_start", offset=0x80, count=1, reset=0x0, fields={"opcode": (0, 8)}

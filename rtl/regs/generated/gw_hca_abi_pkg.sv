@@ -187,7 +187,11 @@ package gw_hca_abi_pkg;
     CounterEventOverflow = 6'd32,
     CounterBadDoorbell = 6'd33,
     CounterDmaError = 6'd34,
-    CounterRpCnpIgnored = 6'd35
+    CounterRpCnpIgnored = 6'd35,
+    CounterPortXmitDiscards = 6'd36,
+    CounterRxDropPortState = 6'd37,
+    CounterRxDropVcrc = 6'd38,
+    CounterVl15Dropped = 6'd39
   } counter_e;
 
   typedef enum logic [3:0] {

@@ -264,6 +264,7 @@ module gw_hca_regs (
         logic limits;
         logic mac_low;
         logic mac_high;
+        logic port_status;
         logic command_args[16];
         logic command_start;
         logic command_status;
@@ -298,6 +299,7 @@ module gw_hca_regs (
         decoded_reg_strb.limits = cpuif_req_masked & (cpuif_addr == 16'hc) & !cpuif_req_is_wr;
         decoded_reg_strb.mac_low = cpuif_req_masked & (cpuif_addr == 16'h20);
         decoded_reg_strb.mac_high = cpuif_req_masked & (cpuif_addr == 16'h24);
+        decoded_reg_strb.port_status = cpuif_req_masked & (cpuif_addr == 16'h28) & !cpuif_req_is_wr;
         for(int i0=0; i0<16; i0++) begin
             decoded_reg_strb.command_args[i0] = cpuif_req_masked & (cpuif_addr == 16'h40 + (16)'(i0) * 16'h4) & cpuif_req_is_wr;
         end
@@ -592,6 +594,10 @@ module gw_hca_regs (
         end
         if(rd_mux_addr == 16'h24) begin
             readback_data_var[15:0] = field_storage.mac_high.value.value;
+        end
+        if(rd_mux_addr == 16'h28) begin
+            readback_data_var[15:0] = 16'h0;
+            readback_data_var[18:16] = 3'h4;
         end
         if(rd_mux_addr == 16'h84) begin
             readback_data_var[0] = hwif_in.command_status.busy.next;

@@ -1,0 +1,87 @@
+"""The QP table and the multicast groups: finds the QPs that a packet is for, and admits it."""
+
+from goldwire.hca.core import Core
+from goldwire.hca.qp import GSI_QPN, RECEIVING_STATES, QueuePair
+from goldwire.regs.hca import Counter, EventType
+from goldwire.wire import (
+    CNP_OPCODE,
+    MULTICAST_QPN,
+    OPCODES,
+    SERVICE_MASK,
+    Decoded,
+    address_to_gid,
+)
+
+#: The opcodes of the packets that concern a requester.
+RESPONSE_OPCODES = frozenset({CNP_OPCODE} | {op for op, row in OPCODES.items() if row.is_response})
+
+
+class Directory:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._slots = core.config.qps
+        self.qps: dict[int, QueuePair] = {}
+        #: The QPNs attached to each multicast GID, oldest first.
+        self.groups: dict[bytes, list[int]] = {}
+
+    def slot(self, qpn: int) -> int:
+        return self._slots if qpn == GSI_QPN else qpn % self._slots
+
+    def find(self, qpn: int) -> QueuePair | None:
+        qp = self.qps.get(self.slot(qpn))
+        return qp if qp is not None and qp.qpn == qpn else None
+
+    def detach(self, qpn: int, gid: bytes) -> None:
+        self.groups[gid].remove(qpn)
+        if not self.groups[gid]:
+            del self.groups[gid]
+
+    def remove(self, qp: QueuePair) -> None:
+        qp.close()
+        del self.qps[self.slot(qp.qpn)]
+        for gid in [gid for gid, members in self.groups.items() if qp.qpn in members]:
+            self.detach(qp.qpn, gid)
+
+    def deliver(self, decoded: Decoded) -> None:
+        """Take a packet that has passed the checks on arrival through to its end."""
+        route, packet, _ = decoded
+        port = self._core.port
+        if packet.dest_qp == MULTICAST_QPN:
+            members = self.groups.get(address_to_gid(route.dst))
+            if members and (gid_index := port.multicast_index(route)) is not None:
+                for qpn in members:
+                    self._offer(decoded, qpn, gid_index)
+                return
+        self._offer(decoded, packet.dest_qp, port.unicast_index(route))
+
+    def _offer(self, decoded: Decoded, qpn: int, gid_index: int | None) -> None:
+        counters, qp, opcode = self._core.counters, self.find(qpn), decoded.packet.opcode
+        if gid_index is None:
+            counters[Counter.RX_DROP_ADDRESS] += 1
+        elif qp is None:
+            counters[Counter.RX_DROP_UNKNOWN_QP] += 1
+        elif (refusal := self._refusal(qp, decoded)) is not None:
+            counters[refusal] += 1
+        elif opcode not in RESPONSE_OPCODES:
+            if qp.awaits_first_request:
+                qp.awaits_first_request = False
+                self._core.events.add(EventType.COMM_EST, qpn)
+            qp.responder.receive(decoded, gid_index)
+        elif opcode == CNP_OPCODE:
+            counters[Counter.RP_CNP_IGNORED] += 1
+        else:
+            qp.completer.receive(decoded.packet)
+
+    def _refusal(self, qp: QueuePair, decoded: Decoded) -> Counter | None:
+        route, packet, _ = decoded
+        suits_service = packet.opcode & SERVICE_MASK == qp.service or packet.opcode == CNP_OPCODE
+        if not suits_service or qp.state not in RECEIVING_STATES:
+            return Counter.RX_DROP_QP_STATE
+        if qp.is_connected:
+            port = self._core.port
+            encoder = port.encoder(qp.av)
+            if encoder is None:
+                return Counter.RX_DROP_ADDRESS
+            if (mismatch := port.path_mismatch(route, encoder.route)) is not None:
+                return mismatch
+        return Counter.BAD_PKEY_CNTR if qp.matching_pkey_index(packet.pkey) is None else None

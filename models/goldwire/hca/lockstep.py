@@ -1,0 +1,118 @@
+"""The steps of docs/lockstep.md, for a caller that chooses their order."""
+
+from collections import deque
+
+from goldwire.hca.directory import RESPONSE_OPCODES, Directory
+from goldwire.hca.errors import IllegalStep
+from goldwire.hca.qp import QueuePair
+from goldwire.hca.registers import Registers
+from goldwire.regs.hca import StepKind
+from goldwire.wire import Decoded
+
+_DEVICE_STEPS = (
+    StepKind.COMMAND,
+    StepKind.DOORBELL,
+    StepKind.RECEIVE_REQUEST,
+    StepKind.RECEIVE_RESPONSE,
+)
+#: Coalescing is allowed, but never owed.
+_OWED_QP_STEPS = (
+    StepKind.TRANSMIT,
+    StepKind.RESPOND,
+    StepKind.TIMEOUT,
+    StepKind.COMPLETE,
+    StepKind.FLUSH_RECEIVE,
+)
+
+
+class Lockstep:
+    """Holds inputs until their steps are taken."""
+
+    def __init__(self, registers: Registers, directory: Directory) -> None:
+        self._registers = registers
+        self._directory = directory
+        self.doorbells: deque[tuple[int, int]] = deque()
+        self.requests: deque[Decoded] = deque()
+        self._responses: deque[Decoded] = deque()
+
+    def hold(self, decoded: Decoded) -> None:
+        is_response = decoded.packet.opcode in RESPONSE_OPCODES
+        (self._responses if is_response else self.requests).append(decoded)
+
+    def owed(self) -> list[tuple[StepKind, int]]:
+        steps = [(kind, 0) for kind in _DEVICE_STEPS if self._is_waiting(kind)]
+        for slot, qp in self._directory.qps.items():
+            steps += [(kind, slot) for kind in _OWED_QP_STEPS if _obstacle(kind, qp) is None]
+        return steps
+
+    def step(self, kind: StepKind, slot: int) -> bytes | None:
+        if kind in _DEVICE_STEPS:
+            if not self._is_waiting(kind):
+                raise IllegalStep(f"{kind.name}: none is waiting")
+            self._step_device(kind)
+            return None
+        qp = self._directory.qps.get(slot)
+        if qp is None:
+            raise IllegalStep(f"{kind.name} in slot {slot}: it holds no QP")
+        if (obstacle := _obstacle(kind, qp)) is not None:
+            raise IllegalStep(f"{kind.name} on QP {qp.qpn:#x} in slot {slot}: {obstacle}")
+        return _step_qp(kind, qp)
+
+    def _is_waiting(self, kind: StepKind) -> bool:
+        match kind:
+            case StepKind.COMMAND:
+                return self._registers.command is not None
+            case StepKind.DOORBELL:
+                return bool(self.doorbells)
+            case StepKind.RECEIVE_REQUEST:
+                return bool(self.requests)
+        return bool(self._responses)
+
+    def _step_device(self, kind: StepKind) -> None:
+        match kind:
+            case StepKind.COMMAND:
+                self._registers.execute_command()
+            case StepKind.DOORBELL:
+                self._registers.ring(*self.doorbells.popleft())
+            case StepKind.RECEIVE_REQUEST:
+                self._directory.deliver(self.requests.popleft())
+            case StepKind.RECEIVE_RESPONSE:
+                self._directory.deliver(self._responses.popleft())
+
+
+def _obstacle(kind: StepKind, qp: QueuePair) -> str | None:
+    """Return why a step is illegal on a QP, or None if it is legal."""
+    match kind:
+        case StepKind.TRANSMIT:
+            return qp.transmitter.obstacle()
+        case StepKind.RESPOND if not qp.responses.owed:
+            return "no response is owed"
+        case StepKind.COALESCE if not qp.responses.can_coalesce():
+            return "the two oldest responses owed are not both ACKs or NAKs"
+        case StepKind.TIMEOUT if qp.completer.timer.deadline_ns is None:
+            return "its timer is stopped"
+        case StepKind.TIMEOUT if not qp.completer.timer.is_due:
+            deadline_ns, now_ns = qp.completer.timer.deadline_ns, qp.core.agenda.now_ns
+            return f"its deadline is {deadline_ns} ns, and the time is {now_ns} ns"
+        case StepKind.COMPLETE if not qp.completer.can_complete():
+            return "no send WQE is finished, failed or flushed"
+        case StepKind.FLUSH_RECEIVE if not qp.receiver.can_flush():
+            return "it is not in ERR with a receive WQE"
+    return None
+
+
+def _step_qp(kind: StepKind, qp: QueuePair) -> bytes | None:
+    match kind:
+        case StepKind.TRANSMIT:
+            return qp.transmitter.transmit()
+        case StepKind.RESPOND:
+            return qp.responses.respond()
+        case StepKind.COALESCE:
+            qp.responses.coalesce()
+        case StepKind.TIMEOUT:
+            qp.completer.time_out()
+        case StepKind.COMPLETE:
+            qp.completer.complete()
+        case StepKind.FLUSH_RECEIVE:
+            qp.receiver.flush()
+    return None

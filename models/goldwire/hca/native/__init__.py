@@ -1,0 +1,1 @@
+"""Native InfiniBand: the link layer and subnet management."""
