@@ -20,9 +20,10 @@ from goldwire.verbs.connect import connect_qps
 from goldwire.verbs.context import Context
 from goldwire.verbs.cq import CQ
 from goldwire.verbs.events import AsyncEvent
-from goldwire.verbs.flags import Access, MigState, SendFlags, WcFlags
+from goldwire.verbs.flags import Access, MigState, PortState, SendFlags, WcFlags
 from goldwire.verbs.keys import MR, MW, inc_rkey
 from goldwire.verbs.pd import PD
+from goldwire.verbs.port import PortAttr
 from goldwire.verbs.qp import QP
 from goldwire.verbs.srq import SRQ
 from goldwire.verbs.work import SGE, WC, BindInfo, RecvWR, SendWR
@@ -50,6 +51,8 @@ __all__ = [
     "GidEntry",
     "GidType",
     "MigState",
+    "PortAttr",
+    "PortState",
     "QPAttr",
     "QPChanges",
     "QpState",

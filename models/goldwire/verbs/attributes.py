@@ -160,6 +160,12 @@ def check_changes(
         _check_value(name, value, device)
 
 
+def check_path_mtu(value: object, device: DeviceAttr) -> None:
+    sizes = [mtu for mtu in MTU_CODES if mtu <= device.max_mtu]
+    if value not in sizes:
+        raise VerbsError(f"path_mtu must be one of {sizes}, not {value!r}")
+
+
 def _check_value(name: str, value: object, device: DeviceAttr) -> None:
     match name:
         case "pkey_index":
@@ -173,9 +179,7 @@ def _check_value(name: str, value: object, device: DeviceAttr) -> None:
         case "max_rd_atomic" | "max_dest_rd_atomic":
             check_range(name, value, 0, device.max_qp_rd_atom)
         case "path_mtu":
-            sizes = [mtu for mtu in MTU_CODES if mtu <= device.max_mtu]
-            if value not in sizes:
-                raise VerbsError(f"path_mtu must be one of {sizes}, not {value!r}")
+            check_path_mtu(value, device)
         case "ah_attr" | "alt_ah_attr":
             if not isinstance(value, AHAttr):
                 raise VerbsError(f"{name} must be an AHAttr, not {value!r}")

@@ -16,7 +16,7 @@ from goldwire.verbs.cq import CQ
 from goldwire.verbs.events import AsyncEvent, EventQueue
 from goldwire.verbs.keys import MR, MW, REGION_INDICES, WINDOW_INDICES
 from goldwire.verbs.pd import PD
-from goldwire.verbs.port import Port
+from goldwire.verbs.port import Port, PortAttr
 from goldwire.verbs.qp import GSI_QPN, QP
 from goldwire.verbs.srq import SRQ
 from goldwire.verbs.wqe import SendEncoder
@@ -68,6 +68,9 @@ class Context:
 
     def query_device(self) -> DeviceAttr:
         return self._device.attr
+
+    def query_port(self) -> PortAttr:
+        return self._port.query()
 
     def query_counters(self) -> dict[str, int]:
         """Return every counter by its name, which is Linux's where Linux has one."""

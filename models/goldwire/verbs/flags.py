@@ -35,6 +35,15 @@ class WcFlags(IntFlag):
     WITH_INV = 8
 
 
+class PortState(IntEnum):
+    """`ibv_port_state`."""
+
+    DOWN = 1
+    INIT = 2
+    ARMED = 3
+    ACTIVE = 4
+
+
 class MigState(IntEnum):
     """`ibv_mig_state`."""
 

@@ -1,10 +1,19 @@
 """The port's addresses and keys, and how a path is resolved against them."""
 
+from dataclasses import dataclass
 from ipaddress import IPv6Address
 
 from goldwire.driver.hca.device import HcaDevice
 from goldwire.driver.hca.errors import VerbsError, check_bits, check_range
-from goldwire.regs.hca import AddressVector, Command, Feature, GidArgs, GidType, PkeyArgs
+from goldwire.regs.hca import (
+    PORT_STATUS,
+    AddressVector,
+    Command,
+    Feature,
+    GidArgs,
+    GidType,
+    PkeyArgs,
+)
 from goldwire.verbs.address import (
     GID_BYTES,
     MAC_BYTES,
@@ -20,9 +29,18 @@ from goldwire.verbs.address import (
     mac_bytes,
     source_port,
 )
+from goldwire.verbs.flags import PortState
 from goldwire.wire import DEFAULT_PKEY
 
 _MAX_VLAN = 4094
+
+
+@dataclass(frozen=True, kw_only=True)
+class PortAttr:
+    """`ibv_port_attr`. Only an InfiniBand port has a LID, from its subnet manager."""
+
+    state: PortState
+    lid: int
 
 
 class Port:
@@ -36,6 +54,10 @@ class Port:
         self.pkeys = [DEFAULT_PKEY] + [0] * (device.attr.max_pkeys - 1)
         self.neighbours = Neighbours()
         device.set_mac(self.mac)
+
+    def query(self) -> PortAttr:
+        status = PORT_STATUS.decode(self._device.bus.read32(PORT_STATUS.offset))
+        return PortAttr(state=PortState(status["state"]), lid=status["lid"])
 
     def add_gid(self, address: Gid, gid_type: GidType | None, vlan: int | None) -> int:
         gid = gid_bytes(address, "address")

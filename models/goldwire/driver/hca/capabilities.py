@@ -7,7 +7,7 @@ from goldwire.driver.hca.errors import DeviceError, VerbsError
 from goldwire.regs.hca import FEATURES, IDENTITY, LIMITS, TABLE_SIZES, Feature
 
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
-_MTU_OF_CODE = {code: mtu for mtu, code in MTU_CODES.items()}
+MTU_OF_CODE = {code: mtu for mtu, code in MTU_CODES.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ def read_capabilities(bus: RegisterBus) -> DeviceAttr:
     present = bus.read32(FEATURES.offset)
     sizes = TABLE_SIZES.decode(bus.read32(TABLE_SIZES.offset))
     limits = LIMITS.decode(bus.read32(LIMITS.offset))
-    if limits["max_mtu"] not in _MTU_OF_CODE:
+    if limits["max_mtu"] not in MTU_OF_CODE:
         raise DeviceError(f"the limits register has the unknown MTU code {limits['max_mtu']}")
     return DeviceAttr(
         features=frozenset(feature for feature in Feature if present & feature),
@@ -50,7 +50,7 @@ def read_capabilities(bus: RegisterBus) -> DeviceAttr:
         max_mr=1 << sizes["log_regions"],
         max_mw=1 << sizes["log_windows"] if present & Feature.WINDOWS else 0,
         max_pages=1 << sizes["log_pages"],
-        max_mtu=_MTU_OF_CODE[limits["max_mtu"]],
+        max_mtu=MTU_OF_CODE[limits["max_mtu"]],
         max_sge=limits["max_sge"],
         max_qp_rd_atom=limits["max_rd_atomic"],
         max_pkeys=limits["pkeys"],
