@@ -40,6 +40,8 @@ def abi_package(block: Block) -> str:
 def _framed(source: str) -> str:
     waivers = [f"/* verilator lint_off {warning} */" for warning in _WAIVERS]
     opening = [f"// {NOTICE}", "/* verilator lint_save */", *waivers]
+    if "stall_sr >>" in source:  # PeakRDL shifts a register of one bit by one
+        opening.append("// slang lint_off shift-count-overflow")
     return "\n".join([*opening, source.rstrip(), "/* verilator lint_restore */", ""])
 
 

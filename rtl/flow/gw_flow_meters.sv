@@ -1,0 +1,51 @@
+// N token buckets, which all refill on tick_i. admits_o tells, combinationally, whether one of
+// them holds bytes_i, and charge_i takes them. One frame per cycle, to any bucket.
+module gw_flow_meters import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
+  parameter int unsigned N = 4
+) (
+  input  logic                 clk_i,
+  input  logic                 tick_i,
+  input  command_t             command_i,
+  input  meter_t               meter_i,
+  input  logic [$clog2(N)-1:0] index_i,
+  input  pos_t                 bytes_i,
+  output logic                 admits_o,
+  input  logic                 charge_i
+);
+  typedef logic [23:0] bytes_t;
+
+  typedef struct packed {
+    bytes_t      bytes;
+    logic [23:0] fraction;
+  } tokens_t;
+
+  logic [N-1:0] limited_q;
+  tokens_t rates_q[N], tokens_q[N];
+  bytes_t bursts_q[N];
+  logic [$bits(bytes_t):0] left;  // in the chosen bucket after the charge, with a sign
+
+  assign left     = {1'b0, tokens_q[index_i].bytes} - $bits(left)'(bytes_i);
+  assign admits_o = !limited_q[index_i] || !left[$bits(bytes_t)];
+
+  function automatic tokens_t refilled(tokens_t tokens, tokens_t rate, bytes_t burst);
+    logic [$bits(tokens_t):0] sum = {1'b0, tokens} + (tick_i ? {1'b0, rate} : '0);
+    return sum[$bits(tokens_t)-:$bits(left)] >= {1'b0, burst} ? {burst, 24'd0} : tokens_t'(sum);
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    for (int unsigned i = 0; i < N; i++) begin
+      if (limited_q[i]) begin
+        automatic tokens_t tokens = tokens_q[i];
+        if (charge_i && 32'(index_i) == i) tokens.bytes = bytes_t'(left);
+        tokens_q[i] <= refilled(tokens, rates_q[i], bursts_q[i]);
+      end
+      if (command_i.write_meter && 32'(command_i.index) == i) begin
+        limited_q[i] <= meter_i.limited;
+        rates_q[i]   <= meter_i.rate;
+        bursts_q[i]  <= meter_i.burst;
+        if (!limited_q[i]) tokens_q[i] <= {meter_i.burst, 24'd0};
+      end
+    end
+    if (command_i.sweep) limited_q <= '0;
+  end
+endmodule
