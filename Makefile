@@ -32,8 +32,9 @@ lint: setup ## Check the Python, the RTL and that generated files are current
 	$(RUN) tools.regs --check
 	$(RUN) tools.lint_rtl
 
-recordings: setup ## Replay Soft-RoCE recordings on the model [DIR=folder]
-	@$(RUN) goldwire_tb.recordings '$(or $(DIR),tests/data/rxe)' $(call switch,--rtl,$(RTL))
+recordings: setup ## Replay Soft-RoCE recordings on the model or the RTL [DIR=folder RTL=1 CONFIG=small|fast]
+	@$(RUN) goldwire_tb.recordings '$(or $(DIR),tests/data/rxe)' $(call switch,--rtl,$(RTL)) \
+		$(call option,--config,$(CONFIG))
 
 bench: setup ## Measure speeds against their targets [TEST=part-of-name]
 	@$(RUN) benchmarks $(call option,--test,$(TEST))

@@ -82,6 +82,11 @@ class Harness:
         # Every later wait then ends on a falling edge, when nothing in the design moves.
         await Timer(_PS_PER_CYCLE - int(get_sim_time("ps")) % _PS_PER_CYCLE, "ps")
         Clock(self.dut.clk_i, CYCLE_NS, "ns", impl="gpi").start(start_high=False)
+        await self.reset()
+
+    async def reset(self) -> None:
+        """Reset the design, but not the agents: let them finish their work first."""
+        self.dut.rst_i.value = 1
         await self.cycles(_RESET_CYCLES)
         self.dut.rst_i.value = 0
 

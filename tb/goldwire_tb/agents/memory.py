@@ -58,6 +58,9 @@ class MemoryAgent(Agent):
     def clear_faults(self) -> None:
         self._store.clear_faults()
 
+    def erase(self) -> None:
+        self._store.erase()
+
     def _check_range(self, address: int, length: int) -> None:
         if not 0 <= address <= address + length <= self.size:
             raise IndexError(f"{length} bytes at {address:#x} are outside host memory")
@@ -98,6 +101,9 @@ class _BatchedStore:
     def clear_faults(self) -> None:
         self._library.gw_tb_memory_clear_faults(self._handle)
 
+    def erase(self) -> None:
+        self._library.gw_tb_memory_erase(self._handle)
+
 
 class _PinStore:
     """The target of cocotbext-axi's slave, which calls `read` and `write` for each beat and turns
@@ -125,6 +131,9 @@ class _PinStore:
 
     def clear_faults(self) -> None:
         self._faults.clear()
+
+    def erase(self) -> None:
+        self._bytes.clear()
 
     async def read(self, address: int, length: int) -> bytes:
         follows, self._next_read = address == self._next_read, address + length

@@ -27,6 +27,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "memory_set_latency": (None, [c_int, c_uint, c_uint]),
     "memory_add_fault": (None, [c_int, c_uint64, c_uint64]),
     "memory_clear_faults": (None, [c_int]),
+    "memory_erase": (None, [c_int]),
 }
 
 

@@ -47,7 +47,7 @@ def simulate(
     waves: bool | None = None,
     random_start: bool = False,
     sim_limit_us: float = 20_000,
-    wall_limit_s: float = 900,
+    wall_limit_s: float | None = 900,
     repeat_command: str | None = None,
 ) -> SimulationResult:
     """Run the cocotb tests in `module`, and raise SimulationFailed unless some ran and all passed.
@@ -62,7 +62,7 @@ def simulate(
         sim_limit_us: The simulated time allowed to each test that sets no timeout of its own.
         repeat_command: What a failure report tells the user to run.
     """
-    seed = _seed_from_environment() if seed is None else seed
+    seed = seed_from_environment() if seed is None else seed
     waves = os.environ.get("WAVES") == "1" if waves is None else waves
     command = [str(build(design, waves=waves)), *plusargs]
     if random_start:
@@ -72,7 +72,7 @@ def simulate(
     with exclusive_folder(cache_root() / "runs" / name) as folder:
         shutil.rmtree(folder)
         folder.mkdir()
-        repeat_command = repeat_command or _default_repeat_command(seed)
+        repeat_command = repeat_command or default_repeat_command(seed)
         context = RunContext(
             module, seed, repeat_command, folder, sim_limit_us, dict(settings or {})
         )
@@ -87,7 +87,7 @@ def simulate(
         return SimulationResult(outcomes, context.frames_compared(), seconds, folder, log, fst)
 
 
-def _seed_from_environment() -> int:
+def seed_from_environment() -> int:
     text = os.environ.get("SEED") or str(DEFAULT_SEED)
     if not text.isdecimal():
         raise InputError(f"SEED={text}: a seed is a whole number, 0 or more")
@@ -98,7 +98,7 @@ def _pytest_test() -> str:
     return os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
 
 
-def _default_repeat_command(seed: int) -> str:
+def default_repeat_command(seed: int) -> str:
     pytest = [sys.executable, "-m", "pytest", _pytest_test()]
     return f"SEED={seed} {shlex.join(pytest if _pytest_test() else sys.orig_argv)}"
 
@@ -130,7 +130,9 @@ def _environment(design: Design, context: RunContext, tests: str | None) -> dict
     }
 
 
-def _execute(command: list[str], environment: dict[str, str], log: Path, limit_s: float) -> int:
+def _execute(
+    command: list[str], environment: dict[str, str], log: Path, limit_s: float | None
+) -> int:
     with log.open("w") as output:
         try:
             return subprocess.run(
@@ -144,7 +146,7 @@ def _execute(command: list[str], environment: dict[str, str], log: Path, limit_s
                 check=False,
             ).returncode
         except subprocess.TimeoutExpired:
-            reason = f"the simulation hung: it was still running after {limit_s:g} s"
+            reason = f"the simulation hung: it was still running after {limit_s} s"
             raise SimulationFailed(reason, log) from None
 
 

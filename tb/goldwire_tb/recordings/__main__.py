@@ -2,12 +2,13 @@
 
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from goldwire.errors import InputError
+from goldwire.errors import GoldwireError, InputError
 from goldwire_tb.recordings import (
     Allowance,
     DeviceFactory,
@@ -59,13 +60,28 @@ def run_folder(folder: Path, make_device: DeviceFactory) -> int:
     return _FAILED if any(result.failures for result in results) else 0
 
 
+def _rtl_device(config: str) -> DeviceFactory:
+    # Here, because the model alone needs no simulator and no cocotb.
+    from goldwire_tb.envs.hca import hca_design
+    from goldwire_tb.launcher import build
+    from goldwire_tb.rtl_device import RtlDevice
+
+    print(f"building the HCA ({config}), unless it is cached", file=sys.stderr)
+    build(hca_design(config))
+    return partial(RtlDevice, config=config)
+
+
 def main(
     folder: Annotated[Path, typer.Argument(help="Holds a NAME.json and a NAME.pcap for each.")],
+    rtl: Annotated[
+        bool, typer.Option("--rtl", help="Use the RTL, with the scoreboard on.")
+    ] = False,
+    config: Annotated[str, typer.Option(help="The RTL's configuration.")] = "small",
 ) -> None:
     """Rebuild each Soft-RoCE recording, and compare frames, completions and memory."""
     try:
-        sys.exit(run_folder(folder, model_device))
-    except InputError as error:
+        sys.exit(run_folder(folder, _rtl_device(config) if rtl else model_device))
+    except GoldwireError as error:
         print(f"recordings: {error}", file=sys.stderr)
         sys.exit(_UNUSABLE_INPUT)
 

@@ -23,6 +23,12 @@ class Report:
         self._test_name = test_name
         self._context = RunContext.current()
         self._frames: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
+        self._repeat_command = self._context.repeat_command
+
+    def restart(self, repeat_command: str) -> None:
+        """Forget the frames so far, because the simulator now serves another test."""
+        self._frames.clear()
+        self._repeat_command = repeat_command
 
     def record(self, frame: Frame) -> None:
         """Keep a frame for the capture. Subscribe this to a stream before any check."""
@@ -48,7 +54,7 @@ class Report:
             what,
             f"cycle:    {cycle} ({cycle * CYCLE_NS} ns)",
             f"seed:     {self._context.seed}",
-            f"repeat:   {self._context.repeat_command}",
+            f"repeat:   {self._repeat_command}",
             f"capture:  {capture}{place}",
         ]
         if expected is not None:

@@ -237,6 +237,8 @@ void gw_tb_memory_add_fault(int handle, uint64_t start, uint64_t end) {
 
 void gw_tb_memory_clear_faults(int handle) { as<Memory>(handle).faults.clear(); }
 
+void gw_tb_memory_erase(int handle) { as<Memory>(handle).bytes = {}; }
+
 // Called from SystemVerilog.
 
 void gw_tb_memory_cycle(int handle, uint64_t now, uint8_t* awready, uint8_t* wready,

@@ -1,0 +1,141 @@
+"""The cocotb tests behind the HCA's benches."""
+
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyuvm
+
+from goldwire.fabric import Device
+from goldwire.verbs import Access, SendWR, WcStatus, WrOpcode, connect_qps
+from goldwire_tb.agents import FrameSequence
+from goldwire_tb.envs.hca_test import HcaTest
+from goldwire_tb.recordings.loader import load
+from goldwire_tb.recordings.side import Side
+from goldwire_tb.rtl_device import RtlDevice
+from goldwire_tb.scoreboards.hca_oracle import Oracle
+from goldwire_tb.sequences.hca_traffic import RandomTraffic, TrafficPlan
+from goldwire_tb.sequences.hca_upsets import HOST_ERRORS, STATE_CHANGES, Upset
+
+
+@pyuvm.test()
+class LinuxRequests(HcaTest):
+    """Linux's recorded requests, back to back, must leave the memory that they left in Linux."""
+
+    clean_link = True
+
+    def program(self) -> None:
+        recording = load(Path(self.settings["path"]))
+        responder = Side(self.fabric, self.device, recording, "B")
+        requests = FrameSequence(frame.data for frame in recording.frames if frame.sender == "A")
+        self.env.bus.block_on(requests.start, self.env.rx.sequencer)
+        self.env.bus.block_on(self.env.settle)
+        for area, memory in zip(responder.party.areas, responder.outcome().memory, strict=True):
+            if (found := sha256(memory).hexdigest()) != area.final_sha256:
+                self.report.fail(f"memory has the hash {found}, and Linux's {area.final_sha256}")
+
+
+@pyuvm.test()
+class WriteIntoModel(HcaTest):
+    """WRITEs of no, one and several packets, which cross pages at odd addresses."""
+
+    clean_link = True
+
+    def program(self) -> None:
+        rtl = self.fabric.add_host("192.0.2.1", device=self.device)
+        model = self.fabric.add_host("192.0.2.2")
+        self.fabric.link(rtl, model)
+        lengths = [0, 1, 1023, 1024, 1025, 5000]
+        data = self.random.randbytes(sum(lengths))
+        source = rtl.pd.reg_mr(data, addr=0x7000_0FFD)
+        target = model.pd.reg_mr(len(data), Access.LOCAL_WRITE | Access.REMOTE_WRITE)
+        qp = rtl.pd.create_qp()
+        connect_qps(qp, model.pd.create_qp(), path_mtu=1024, qp_access_flags=Access.REMOTE_WRITE)
+        for index, length in enumerate(lengths):
+            offset = sum(lengths[:index])
+            request = SendWR(
+                opcode=WrOpcode.RDMA_WRITE,
+                wr_id=index,
+                sg_list=[source.sge(length, offset)],
+                remote_addr=target.addr + offset,
+                rkey=target.rkey,
+            )
+            qp.post_send(request)
+        completions = [(wc.wr_id, wc.status) for wc in qp.send_cq.wait(len(lengths))]
+        assert completions == [(index, WcStatus.SUCCESS) for index in range(len(lengths))]
+        assert target.read() == data
+
+
+class _RandomTest(HcaTest):
+    """Random traffic with a model as the peer. The setting "plan" overrides fields of `plan`."""
+
+    plan = TrafficPlan()
+    link_faults: ClassVar[dict[str, Any]] = {}
+
+    def program(self) -> None:
+        self.run_against(None)
+
+    def run_against(self, peer: Device | None) -> None:
+        hosts = self.fabric.add_host(device=self.device), self.fabric.add_host(device=peer)
+        self.fabric.link(*hosts, seed=self.random.getrandbits(32), **self.link_faults)
+        plan = replace(self.plan, **self.settings.get("plan", {}))
+        oracle = Oracle(self.report.fail)
+        RandomTraffic(self.fabric, hosts, plan, oracle, self.random).run()
+        assert oracle.messages_delivered > 0
+
+
+@pyuvm.test()
+class CleanLink(_RandomTest):
+    clean_link = True
+
+
+@pyuvm.test()
+class FaultyLink(_RandomTest):
+    plan = TrafficPlan(timeouts=(11, 11, 11, 5, 7))
+    link_faults: ClassVar = {
+        "loss": 0.02,
+        "duplication": 0.02,
+        "reordering": 0.02,
+        "corruption": 0.01,
+        "jitter_ns": 20_000,
+    }
+
+
+@pyuvm.test()
+class RtlPeer(_RandomTest):
+    """The peer is a second RTL, in a simulator and with a scoreboard of its own."""
+
+    plan = TrafficPlan(timeouts=(11,), rounds=2)
+    link_faults: ClassVar = {"loss": 0.01}
+
+    def program(self) -> None:
+        with RtlDevice(config=self.settings["config"]) as peer:
+            self.run_against(peer)
+
+
+@pyuvm.test()
+class StateChanges(_RandomTest):
+    plan = TrafficPlan(timeouts=(11,), rounds=6, messages_per_round=40, upsets=STATE_CHANGES)
+
+
+@pyuvm.test()
+class HostErrors(_RandomTest):
+    plan = TrafficPlan(timeouts=(11,), rounds=8, messages_per_round=30, upsets=HOST_ERRORS)
+
+
+@pyuvm.test()
+class BusErrors(_RandomTest):
+    plan = TrafficPlan(timeouts=(11,), rounds=6, messages_per_round=20, upsets=(Upset.BUS_ERROR,))
+
+
+@pyuvm.test()
+class IllegalPackets(HcaTest):
+    def program(self) -> None:
+        # Here, because importing scapy takes longer than some of the other tests do.
+        from goldwire_tb.sequences.hca_hostile import HostileTraffic
+
+        self.env.scoreboard.wire.hostile_peer = True
+        traffic = HostileTraffic(self.fabric, self.fabric.add_host(device=self.device), self.random)
+        for _ in range(self.settings.get("steps", 200)):
+            traffic.step()

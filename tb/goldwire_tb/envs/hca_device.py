@@ -1,0 +1,111 @@
+"""The simulated HCA as a device of a fabric, for synchronous code under `env.bus.run`."""
+
+from collections.abc import Callable
+
+from goldwire_tb.envs.hca import HcaEnv
+from goldwire_tb.scoreboards.hca_timers import TICK_NS
+
+_BUSY_CYCLES_PER_TICK = 64
+BUSY_CYCLE_NS = TICK_NS // _BUSY_CYCLES_PER_TICK
+_IDLE_TICKS = 4  # of any stretch in which no timer runs, only so many are simulated
+_POLLS_PER_PERIOD = 8
+
+
+class SimulatedHca:
+    """A `goldwire.fabric.Device` whose work takes time: 64 cycles for each tick of 4,096 ns.
+
+    While it only waits for a timer a tick takes one cycle, and with no timer time is skipped.
+    """
+
+    def __init__(self, env: HcaEnv) -> None:
+        self.on_wake: Callable[[], None] | None = None
+        self.memory = env.memory
+        self.now_ns = 0
+        self._env = env
+        self._busy = False
+
+    def read32(self, offset: int) -> int:
+        self._wake()  # the cycles that the read takes may bring frames
+        return self._env.bus.read32(offset)
+
+    def write32(self, offset: int, value: int) -> None:
+        self._env.bus.write32(offset, value)
+        self._wake()
+
+    def wait(self, duration_ns: int) -> None:
+        self._env.bus.wait(duration_ns)
+
+    def receive(self, frame: bytes) -> None:
+        self._env.rx.send(frame)
+        self._busy = True
+
+    def run(self, max_frames: int | None = None) -> list[bytes]:
+        return self._env.take_frames()
+
+    def advance_to(self, now_ns: int, /) -> None:
+        if now_ns <= self.now_ns:
+            return
+        ticks = now_ns // TICK_NS - self.now_ns // TICK_NS
+        self.now_ns = now_ns
+        if ticks:
+            self._env.bus.block_on(self._pass, ticks)
+
+    def next_deadline_ns(self) -> int | None:
+        this_tick_ns = self.now_ns - self.now_ns % TICK_NS
+        if self._busy:
+            return this_tick_ns + TICK_NS
+        scoreboard = self._env.scoreboard
+        waits_ns = [
+            timer.deadline_ns - scoreboard.model.now_ns
+            if timer.deadline_ns > scoreboard.model.now_ns
+            else timer.period_ns // _POLLS_PER_PERIOD
+            for timer in scoreboard.timers.armed()
+        ]
+        if not waits_ns:
+            return None
+        return this_tick_ns + max(-(-min(waits_ns) // TICK_NS), 1) * TICK_NS
+
+    def _wake(self) -> None:
+        self._busy = True
+        if self.on_wake:
+            self.on_wake()
+
+    async def _pass(self, ticks: int) -> None:
+        env = self._env
+        while ticks and self._busy:
+            ticks -= 1
+            await env.pass_ticks(1, _BUSY_CYCLES_PER_TICK)
+            if env.is_quiet:
+                await self._settle()
+        if ticks:
+            if not env.scoreboard.timers.armed():
+                ticks = min(ticks, _IDLE_TICKS)
+            await env.pass_ticks(ticks, _BUSY_CYCLES_PER_TICK)
+            await self._settle()
+
+    async def _settle(self) -> None:
+        await self._env.settle()
+        self._busy = False
+
+
+class UntimedHca(SimulatedHca):
+    """Like the model, it finishes its work in no time: the clock runs, but no tick passes."""
+
+    def read32(self, offset: int) -> int:
+        self._finish_work()
+        return self._env.bus.read32(offset)
+
+    def wait(self, duration_ns: int) -> None:
+        self.advance_to(self.now_ns + duration_ns)
+
+    def run(self, max_frames: int | None = None) -> list[bytes]:
+        self._finish_work()
+        return super().run()
+
+    def advance_to(self, now_ns: int, /) -> None:
+        self._finish_work()
+        super().advance_to(now_ns)
+
+    def _finish_work(self) -> None:
+        if self._busy:
+            self._env.bus.block_on(self._settle)

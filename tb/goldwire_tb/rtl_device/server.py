@@ -1,0 +1,54 @@
+"""The cocotb test that carries out the calls of one RtlDevice after another."""
+
+from multiprocessing.connection import Client
+from typing import Any
+
+import pyuvm
+
+from goldwire_tb.envs.base import HarnessTest
+from goldwire_tb.envs.hca import HcaEnv
+from goldwire_tb.envs.hca_device import UntimedHca
+
+# A fixed latency and no stalls, so that a test runs alike whatever the simulator served before.
+_MEMORY_LATENCY = 8
+
+
+@pyuvm.test()
+class Device(HarnessTest):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.env = HcaEnv("env", self, self.harness, self.report)
+
+    async def body(self) -> None:
+        self.env.dma.set_latency(_MEMORY_LATENCY, _MEMORY_LATENCY)
+        await self.env.bus.run(self._serve)
+
+    def report_phase(self) -> None:
+        """A program need not send a frame."""
+
+    def _serve(self) -> None:
+        with Client(self.settings["address"]) as connection:
+            while True:
+                try:
+                    calls = connection.recv()
+                except EOFError:
+                    return
+                results = [self._perform(operation, *arguments) for operation, arguments in calls]
+                connection.send(results[-1])
+
+    def _perform(self, operation: str, *arguments: Any) -> object:
+        env = self.env
+        match operation:
+            case "open":
+                self.report.restart(*arguments)
+                self._device = UntimedHca(env)
+                return env.bus.block_on(env.restart)
+            case "close":
+                return env.bus.block_on(env.finish)
+            case "read_memory":
+                return env.memory.read(*arguments)
+            case "write_memory":
+                env.memory.write(*arguments)
+                return None
+            case _:
+                return getattr(self._device, operation)(*arguments)

@@ -1,0 +1,156 @@
+"""The lockstep scoreboard: the RTL chooses when, and the model decides what (docs/lockstep.md)."""
+
+from collections import deque
+
+from pyuvm import uvm_component, uvm_scoreboard
+
+from goldwire.hca import Hca, HcaConfig, IllegalStep
+from goldwire.hca.directory import RESPONSE_OPCODES
+from goldwire.regs.hca import COMMAND_ARGS, COMMAND_START, COUNTERS, Counter, StepKind
+from goldwire.regs.layout import REGISTER_BYTES
+from goldwire.verbs.qp import GSI_QPN
+from goldwire.wire import AckKind, Packet, decode, psn_distance
+from goldwire_tb.agents import Frame, MemoryWrite, RegisterAccess, Sample
+from goldwire_tb.scoreboards.frames import FrameComparer
+from goldwire_tb.scoreboards.hca_memory import Cause, ShadowMemory
+from goldwire_tb.scoreboards.hca_registers import read_difference
+from goldwire_tb.scoreboards.hca_timers import TICK_NS, Timers
+from goldwire_tb.scoreboards.hca_wire import WireWatch
+from goldwire_tb.scoreboards.report import Report
+
+_PACKETS_ACCEPTED = COUNTERS.at(Counter.RCVD_PKTS)
+_MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold back the next
+
+
+class HcaScoreboard(uvm_scoreboard):
+    """Steps the model in the order of the RTL's trace, with the inputs seen at the pins."""
+
+    def __init__(self, name: str, parent: uvm_component, report: Report) -> None:
+        super().__init__(name, parent)
+        self.running = False
+        self._report = report
+
+    def start(self, config: HcaConfig, memory_size: int) -> None:
+        """Begin with a model that mirrors a freshly reset RTL."""
+        self.running = True
+        self.memory = ShadowMemory(memory_size, self._report)
+        self.model = Hca(self.memory, config, lockstep=True)
+        self.timers = Timers(self.model)
+        self.wire = WireWatch(self._report)
+        self._qp_slots = config.qps
+        self._frames = FrameComparer("the HCA", self._report)
+        self._waiting: dict[StepKind, deque[Packet]] = {
+            StepKind.RECEIVE_REQUEST: deque(),
+            StepKind.RECEIVE_RESPONSE: deque(),
+        }
+        self._mailbox = bytearray(COMMAND_ARGS.count * REGISTER_BYTES)
+        self._acknowledged: deque[Cause | None] = deque()
+        self._at_rest = False
+
+    def on_register(self, access: RegisterAccess) -> None:
+        if not self.running:
+            return
+        if not access.is_write:
+            if difference := read_difference(self.model, access, at_rest=self._at_rest):
+                self._report.fail(f"a register reads wrong: {difference}", cycle=access.cycle)
+            return
+        self._at_rest = False
+        self.model.write32(access.offset, access.value)
+        position = access.offset - COMMAND_ARGS.offset
+        if 0 <= position < len(self._mailbox):
+            word = access.value.to_bytes(REGISTER_BYTES, "little")
+            self._mailbox[position : position + REGISTER_BYTES] = word
+        elif access.offset == COMMAND_START.offset:
+            self.memory.note_command(COMMAND_START.decode(access.value)["opcode"], self._mailbox)
+
+    def on_frame_in(self, frame: Frame) -> None:
+        self._at_rest = False
+        if frame.user:
+            self.model.lose_frame(Counter.RX_DROP_MALFORMED)
+            return
+        accepted_before = self.model.read32(_PACKETS_ACCEPTED)
+        self.model.receive(frame.data)
+        self.wire.feed(frame, self.model.now_ns, from_hca=False)
+        if self.model.read32(_PACKETS_ACCEPTED) != accepted_before:
+            packet = decode(frame.data).packet
+            is_response = packet.opcode in RESPONSE_OPCODES
+            kind = StepKind.RECEIVE_RESPONSE if is_response else StepKind.RECEIVE_REQUEST
+            self._waiting[kind].append(packet)
+
+    def on_step(self, sample: Sample) -> None:
+        self._at_rest = False
+        ticks, kind, slot = sample.word >> 24, sample.word >> 16 & 0xFF, sample.word & 0xFFFF
+        self.set_time(ticks)
+        cause = self.memory.cause = self._cause(StepKind(kind), slot, sample.cycle)
+        try:
+            frame = self.model.step(cause.kind, cause.slot)
+        except IllegalStep as refusal:
+            self._report.fail(
+                f"the HCA took an illegal step, {cause}: {refusal}", cycle=cause.cycle
+            )
+        self.timers.note(cause.slot)
+        if frame is not None:
+            self._acknowledged.append(cause if cause.kind == StepKind.RESPOND else None)
+            self._frames.expect(frame, cause=str(cause))
+
+    def on_frame_out(self, frame: Frame) -> None:
+        if not self._frames.outstanding:
+            self._report.fail("the HCA sent a frame for which it took no step", actual=frame)
+        self._frames.observe(frame)
+        if response := self._acknowledged.popleft():
+            self._check_data_landed(frame, response)
+        self.wire.feed(frame, self.model.now_ns, from_hca=True)
+
+    def on_memory_write(self, write: MemoryWrite) -> None:
+        self.memory.observe(write)
+
+    def set_time(self, ticks: int) -> None:
+        self.model.advance_to(max(ticks * TICK_NS, self.model.now_ns))
+
+    def check_at_rest(self, *, interrupt: bool) -> None:
+        """The RTL is idle and has scanned its timers, so it must owe nothing."""
+        self._frames.finish()
+        self.memory.finish()
+        for kind, slot in self.model.owed():
+            is_full = kind == StepKind.TRANSMIT and self.model.open_wqes(slot) >= _MOST_OPEN_WQES
+            if kind != StepKind.TIMEOUT and not is_full:
+                self._report.fail(f"the HCA is idle, but owes {kind.name} of slot {slot}")
+        for timer in self.timers.due():
+            if self.model.now_ns > timer.latest_ns:
+                late_ns = self.model.now_ns - timer.deadline_ns
+                self._report.fail(f"the timer of slot {timer.slot} is {late_ns} ns overdue")
+        if interrupt != self.model.interrupt:
+            self._report.fail(f"irq_o: expected {self.model.interrupt:d}, got {interrupt:d}")
+        self._at_rest = True
+
+    def debts(self) -> str:
+        """What the model is waiting for, for the report of a hang."""
+        if not self.running:
+            return "It never came out of reset."
+        steps = ", ".join(f"{kind.name} of slot {slot}" for kind, slot in self.model.owed()[:8])
+        frames, writes = self._frames.outstanding, len(self.memory.data_in_flight())
+        return f"It owes {frames} frames, {writes} writes and these steps: {steps or 'none'}."
+
+    def _cause(self, kind: StepKind, slot: int, cycle: int) -> Cause:
+        if not self._waiting.get(kind):
+            return Cause(kind, slot, None, cycle)
+        packet = self._waiting[kind].popleft()
+        slot = self._qp_slots if packet.dest_qp == GSI_QPN else packet.dest_qp % self._qp_slots
+        return Cause(kind, slot, packet.psn, cycle)
+
+    def _check_data_landed(self, frame: Frame, response: Cause) -> None:
+        """A response vouches for every request before it, and an ACK for its own PSN too."""
+        queue = (response.slot, True)
+        in_flight = [cause for cause in self.memory.data_in_flight() if cause.queue == queue]
+        if not in_flight:
+            return
+        packet = decode(frame.data).packet
+        is_nak = packet.aeth and packet.aeth.kind != AckKind.ACK
+        first_unvouched = 0 if is_nak else 1
+        for cause in in_flight:
+            assert cause.psn is not None
+            if (
+                cause.cycle < response.cycle
+                and psn_distance(packet.psn, cause.psn) < first_unvouched
+            ):
+                self._report.fail(f"a response left before the data of {cause}", actual=frame)

@@ -1,0 +1,172 @@
+"""The model's copy of host memory, and the comparison of the RTL's writes with the model's."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cocotbext.axi.sparse_memory import SparseMemory
+
+from goldwire.hca import DmaError
+from goldwire.regs.hca import (
+    COMPLETION_SIZE,
+    EVENT_ENTRY_SIZE,
+    RING_ARGS_SIZE,
+    Command,
+    Completion,
+    EventEntry,
+    RingArgs,
+    StepKind,
+)
+from goldwire_tb.agents import MemoryWrite
+from goldwire_tb.scoreboards.report import Report
+
+
+class Cause(NamedTuple):
+    """A step of the trace. `psn` is that of the packet that it received, if it received one."""
+
+    kind: StepKind
+    slot: int
+    psn: int | None
+    cycle: int
+
+    def __str__(self) -> str:
+        psn = "" if self.psn is None else f", PSN {self.psn:#x}"
+        return f"{self.kind.name} of slot {self.slot}{psn} in cycle {self.cycle}"
+
+    @property
+    def queue(self) -> tuple[int, bool]:
+        """A QP's requester and responder do not wait for each other's writes."""
+        return self.slot, self.kind in (StepKind.RECEIVE_REQUEST, StepKind.FLUSH_RECEIVE)
+
+
+class Ring(NamedTuple):
+    """A completion or event ring."""
+
+    addresses: range
+    record: type[Completion] | type[EventEntry]
+    entry_size: int
+
+
+_RING_ENTRIES: dict[int, tuple[type[Completion] | type[EventEntry], int]] = {
+    Command.CREATE_CQ: (Completion, COMPLETION_SIZE),
+    Command.CREATE_EQ: (EventEntry, EVENT_ENTRY_SIZE),
+}
+
+
+@dataclass
+class _Owed:
+    """Bytes that the model has written and the RTL has not."""
+
+    address: int
+    data: bytes
+    cause: Cause
+    ring: Ring | None
+
+
+class ShadowMemory:
+    """A DmaMemory for the model. Whatever the model writes, the RTL must write too.
+
+    Bytes count, not bursts. The only order required is that of writes to one byte, and that a
+    queue's data lands before any later completion or event of that queue.
+    """
+
+    def __init__(self, size: int, report: Report) -> None:
+        self.size = size
+        self.host_side = SparseMemory(size)
+        self.cause = Cause(StepKind.COMMAND, 0, None, 0)
+        self.faults: list[range] = []
+        self._report = report
+        self._owed: list[_Owed] = []
+        self._rings: dict[tuple[int, int], Ring] = {}
+
+    def read(self, address: int, length: int) -> bytes:
+        self._check_faults(address, length)
+        return bytes(self.host_side.read(address, length))
+
+    def write(self, address: int, data: bytes) -> None:
+        self._check_faults(address, len(data))
+        self.host_side.write(address, data)
+        if data:
+            ring = next((ring for ring in self._rings.values() if address in ring.addresses), None)
+            self._owed.append(_Owed(address, bytes(data), self.cause, ring))
+
+    def note_command(self, command: int, mailbox: bytearray) -> None:
+        """Learn where the rings are, to tell their entries from payload."""
+        arguments = RingArgs.unpack(bytes(mailbox[:RING_ARGS_SIZE]))
+        if command == Command.DESTROY_CQ:
+            self._rings.pop((Command.CREATE_CQ, arguments.queue), None)
+        elif command in _RING_ENTRIES:
+            record, size = _RING_ENTRIES[command]
+            addresses = range(arguments.base, arguments.base + (size << arguments.log_size))
+            self._rings[command, arguments.queue] = Ring(addresses, record, size)
+
+    def observe(self, write: MemoryWrite) -> None:
+        address, data = write.address, write.data
+        while data:
+            match = self._match(address, data)
+            if match is None:
+                what = f"the HCA wrote {len(data)} bytes at {address:#x}, and the model none"
+                self._report.fail(what, cycle=write.cycle)
+            index, part = match
+            self._settle(index, address, part, write.cycle)
+            address, data = address + len(part), data[len(part) :]
+
+    def data_in_flight(self) -> list[Cause]:
+        """The steps whose payload has not all landed."""
+        return [owed.cause for owed in self._owed if owed.ring is None]
+
+    def finish(self) -> None:
+        if self._owed:
+            owed = self._owed[0]
+            what = f"{len(owed.data)} bytes at {owed.address:#x}"
+            self._report.fail(f"the HCA never wrote {what} ({owed.cause})")
+
+    def _check_faults(self, address: int, length: int) -> None:
+        if any(address < fault.stop and fault.start < address + length for fault in self.faults):
+            raise DmaError(f"no memory answers at {address:#x}")
+
+    def _match(self, address: int, data: bytes) -> tuple[int, bytes] | None:
+        """Find the oldest write owed at `address`, and the start of `data` that belongs to it."""
+        for index, owed in enumerate(self._owed):
+            offset = address - owed.address
+            if offset < 0:
+                data = data[:-offset]  # what lies further on is owed to this older write first
+            elif offset < len(owed.data):
+                return index, data[: len(owed.data) - offset]
+        return None
+
+    def _settle(self, index: int, address: int, data: bytes, cycle: int) -> None:
+        owed = self._owed[index]
+        start = address - owed.address
+        end = start + len(data)
+        self._compare(owed, start, data, cycle)
+        before = replace(owed, data=owed.data[:start])
+        after = replace(owed, address=owed.address + end, data=owed.data[end:])
+        self._owed[index : index + 1] = [part for part in (before, after) if part.data]
+
+    def _compare(self, owed: _Owed, offset: int, data: bytes, cycle: int) -> None:
+        expected = owed.data[offset : offset + len(data)]
+        if data != expected:
+            difference = _difference(owed.address + offset, expected, data, owed.ring)
+            what = f"the HCA wrote wrong bytes ({owed.cause}): {difference}"
+            self._report.fail(what, cycle=cycle)
+        if owed.ring is None:
+            return
+        for cause in self.data_in_flight():
+            if cause.queue == owed.cause.queue and cause.cycle <= owed.cause.cycle:
+                what = f"the entry of {owed.cause} landed before the data of {cause}"
+                self._report.fail(what, cycle=cycle)
+
+
+def _difference(address: int, expected: bytes, actual: bytes, ring: Ring | None) -> str:
+    if ring:
+        # A part of an entry is decoded in its place among zeros.
+        lead = bytes((address - ring.addresses.start) % ring.entry_size)
+        wanted, found = (
+            ring.record.unpack((lead + data).ljust(ring.entry_size, b"\0"))
+            for data in (expected, actual)
+        )
+        for name, value, other in zip(wanted._fields, wanted, found, strict=True):
+            if value != other:
+                return f"{ring.record.__name__}.{name}: expected {value!r}, got {other!r}"
+    index = next(index for index, byte in enumerate(actual) if byte != expected[index])
+    return f"at {address + index:#x}: expected {expected[index]:#04x}, got {actual[index]:#04x}"

@@ -1,0 +1,42 @@
+"""Bounds how late the RTL's timers fire. That they are never early is the model's business."""
+
+from typing import NamedTuple
+
+from goldwire.hca import Hca
+
+TICK_NS = 4096
+_LATE_PERIODS = 3
+
+
+class Timer(NamedTuple):
+    slot: int
+    deadline_ns: int
+    period_ns: int
+
+    @property
+    def latest_ns(self) -> int:
+        return self.deadline_ns + _LATE_PERIODS * self.period_ns + TICK_NS
+
+
+class Timers:
+    """The model's armed timers, each with the period for which it was armed."""
+
+    def __init__(self, model: Hca) -> None:
+        self._model = model
+        self._timers: dict[int, Timer] = {}
+
+    def note(self, slot: int) -> None:
+        """Call after a step that may have armed this QP's timer."""
+        deadline_ns = self._model.deadline_ns(slot)
+        known = self._timers.get(slot)
+        if deadline_ns is not None and (known is None or known.deadline_ns != deadline_ns):
+            self._timers[slot] = Timer(slot, deadline_ns, deadline_ns - self._model.now_ns)
+
+    def armed(self) -> list[Timer]:
+        deadline_of = self._model.deadline_ns
+        timers = [t for t in self._timers.values() if deadline_of(t.slot) == t.deadline_ns]
+        self._timers = {timer.slot: timer for timer in timers}
+        return timers
+
+    def due(self) -> list[Timer]:
+        return [timer for timer in self.armed() if timer.deadline_ns <= self._model.now_ns]
