@@ -10,7 +10,6 @@ package gw_frame_pkg;
   localparam logic [7:0]  NextHeaderBth   = 8'h1B;
   localparam logic [15:0] UdpPortRoceV2   = 16'd4791;
   localparam logic [3:0]  Ipv4PlainWords  = 4'd5;  // the header length without options
-  localparam logic [95:0] Ipv4GidPrefix   = 96'hFFFF;
 
   // Every header ends within 128 bytes of the frame's start.
   localparam int unsigned HeaderRoom = 128;

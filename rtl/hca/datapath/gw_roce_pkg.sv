@@ -13,6 +13,12 @@ package gw_roce_pkg;
   typedef logic [47:0]               mac_t;
   typedef logic [127:0]              gid_t;  // IPv4 is ::ffff:a.b.c.d
 
+  localparam logic [95:0] Ipv4GidPrefix = 96'hFFFF;
+
+  function automatic logic is_ipv4_gid(gid_t gid);
+    return gid >> 32 == gid_t'(Ipv4GidPrefix);
+  endfunction
+
   typedef enum logic [1:0] {
     FramingIpv4,
     FramingIpv6,

@@ -1,0 +1,139 @@
+// The HCA's face to its driver: registers, doorbells and commands in; completions, events, the
+// interrupt and counters out.
+module gw_hca_host
+  import gw_dma_pkg::*;
+  import gw_hca_abi_pkg::*;
+  import gw_hca_pkg::*;
+  import gw_host_pkg::*;
+  import gw_roce_pkg::*;
+#(
+  parameter int unsigned NumQps     = 16,
+  parameter int unsigned NumCqs     = 16,
+  parameter int unsigned NumRegions = 16,
+  parameter int unsigned NumPages   = 512,
+  parameter int unsigned MaxMtu     = 4096
+) (
+  input  logic                    clk_i,
+  input  logic                    rst_i,
+  output logic                    irq_o,
+  output logic                    idle_o,  // holds no command, doorbell or notice
+  output setup_t                  setup_o,
+  output port_t                   port_o,
+  input  counts_t                 counts_i,
+
+  output logic                    doorbell_valid_o,
+  input  logic                    doorbell_ready_i,
+  output doorbell_t               doorbell_o,
+
+  output logic                    hold_tx_o,
+  input  logic                    tx_idle_i,
+  output logic                    hold_all_o,
+  input  logic                    all_idle_i,
+  output logic                    order_valid_o,
+  input  logic                    order_ready_i,
+  output order_t                  order_o,
+  input  logic                    order_done_i,
+  input  probe_t                  probe_i,
+
+  output logic                    notice_room_o,
+  input  logic                    notice_push_i,
+  input  notice_t                 notice_i,
+  output logic                    store_valid_o,
+  input  logic                    store_ready_i,
+  output dma_range_t              store_o,
+  output logic [8*StoreBytes-1:0] store_data_o,
+  input  logic                    stored_valid_i,
+  output logic                    stored_ready_o,
+  input  logic                    stored_error_i,
+
+  input  logic [15:0]             s_axil_awaddr,
+  input  logic [2:0]              s_axil_awprot,
+  input  logic                    s_axil_awvalid,
+  output logic                    s_axil_awready,
+  input  logic [31:0]             s_axil_wdata,
+  input  logic [3:0]              s_axil_wstrb,
+  input  logic                    s_axil_wvalid,
+  output logic                    s_axil_wready,
+  output logic [1:0]              s_axil_bresp,
+  output logic                    s_axil_bvalid,
+  input  logic                    s_axil_bready,
+  input  logic [15:0]             s_axil_araddr,
+  input  logic [2:0]              s_axil_arprot,
+  input  logic                    s_axil_arvalid,
+  output logic                    s_axil_arready,
+  output logic [31:0]             s_axil_rdata,
+  output logic [1:0]              s_axil_rresp,
+  output logic                    s_axil_rvalid,
+  input  logic                    s_axil_rready
+);
+  logic            command_start;
+  logic [7:0]      command_opcode;
+  mailbox_t        arguments;
+  command_status_t command_status;
+  doorbell_t       rung;
+  logic            rung_valid, doorbell_room, doorbell_waits, doorbells_empty, notifier_idle;
+  counts_t         notifier_counts;
+
+  gw_host_registers #(
+    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu)
+  ) u_registers (
+    .mac_o           (port_o.mac),
+    .command_start_o (command_start),
+    .command_opcode_o(command_opcode),
+    .mailbox_o       (arguments),
+    .command_status_i(command_status),
+    .doorbell_valid_o(rung_valid),
+    .doorbell_ready_i(doorbell_room),
+    .doorbell_o      (rung),
+    .counts_i        ({notifier_counts, counts_i}),
+    .*
+  );
+
+  // Doorbells rung before a command go before it, and those rung later wait here until it ends.
+  gw_slack_fifo #(.T(doorbell_t), .Slack(0)) u_doorbells (
+    .clk_i,
+    .rst_i,
+    .room_o     (doorbell_room),
+    .empty_o    (doorbells_empty),
+    .push_i     (rung_valid && doorbell_room),
+    .in_data_i  (rung),
+    .out_valid_o(doorbell_waits),
+    .out_ready_i(doorbell_ready_i && !hold_all_o),
+    .out_data_o (doorbell_o)
+  );
+
+  assign doorbell_valid_o = doorbell_waits && !hold_all_o;
+
+  gw_command_unit #(
+    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu)
+  ) u_commands (
+    .start_i   (command_start),
+    .opcode_i  (command_opcode),
+    .mailbox_i (arguments),
+    .status_o  (command_status),
+    .unrung_i  (doorbells_empty),
+    .all_idle_i(all_idle_i && notifier_idle),
+    .*
+  );
+
+  gw_port_tables u_port_tables (
+    .clk_i,
+    .rst_i,
+    .set_gid_i  (setup_o.set_gid),
+    .set_pkey_i (setup_o.set_pkey),
+    .gid_args_i (arguments[$bits(gid_args_t)-1:0]),
+    .pkey_args_i(arguments[$bits(pkey_args_t)-1:0]),
+    .gids_o     (port_o.gids),
+    .pkeys_o    (port_o.pkeys)
+  );
+
+  gw_notifier u_notifier (
+    .create_eq_i(setup_o.create_eq),
+    .ring_args_i(arguments[$bits(ring_args_t)-1:0]),
+    .idle_o     (notifier_idle),
+    .counts_o   (notifier_counts),
+    .*
+  );
+
+  assign idle_o = !command_status.busy && !rung_valid && doorbells_empty && notifier_idle;
+endmodule

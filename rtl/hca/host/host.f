@@ -1,0 +1,12 @@
+../../regs/generated/gw_hca_regs_pkg.sv
+gw_host_pkg.sv
+../../regs/generated/gw_hca_regs.sv
+gw_command_check.sv
+gw_command_unit.sv
+gw_counters.sv
+gw_event_ring.sv
+gw_hca_host.sv
+gw_host_registers.sv
+gw_notifier.sv
+gw_port_tables.sv
+gw_region_directory.sv
