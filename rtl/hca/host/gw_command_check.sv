@@ -19,6 +19,7 @@ module gw_command_check
 );
   localparam int unsigned PageCountW = $clog2(NumPages) + 1;
   localparam int unsigned SpanW      = PageCountW + PageShift;
+  localparam logic [7:0]  RemoteChange = 8'(AccessRemoteWrite) | 8'(AccessRemoteAtomic);
 
   /* verilator lint_off UNUSEDSIGNAL */  // most arguments cannot be wrong
   gid_args_t       gid;
@@ -76,7 +77,7 @@ module gw_command_check
   end
 
   assign wraps = region_limit_i[64] && region_limit_i[63:0] != '0;
-  assign lacks_local_write = (region.access & (8'(AccessRemoteWrite) | 8'(AccessRemoteAtomic))) != '0
+  assign lacks_local_write = (region.access & RemoteChange) != '0
                              && (region.access & 8'(AccessLocalWrite)) == '0;
 
   always_comb begin
@@ -157,10 +158,16 @@ module gw_command_check
     else modify_result = unless(has_bad_attribute, CommandResultBadArgument);
   end
 
+  // ---- The result
+
+  logic is_bad_pkey;
+
+  assign is_bad_pkey = pkey.index >= 8'(NumPkeys);
+
   always_ff @(posedge clk_i) begin
     case (opcode_i)
       8'(CommandSetGid):    result_o <= gid_result;
-      8'(CommandSetPkey):   result_o <= unless(32'(pkey.index) >= NumPkeys, CommandResultBadArgument);
+      8'(CommandSetPkey):   result_o <= unless(is_bad_pkey, CommandResultBadArgument);
       8'(CommandSetPage):   result_o <= unless(page.index >= NumPages, CommandResultBadArgument);
       8'(CommandRegMr):     result_o <= register_result;
       8'(CommandDeregMr):   result_o <= unless(!findings_i.region_exists, CommandResultNotFound);

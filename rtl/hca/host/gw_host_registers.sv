@@ -74,7 +74,7 @@ module gw_host_registers
   endfunction
 
   // The register block shows the written word at every doorbell alike.
-  assign {rung.queue, rung.value} = from_bus.send_doorbell.wr_data;
+  assign {rung.number, rung.value} = from_bus.send_doorbell.wr_data;
 
   always_comb begin
     rings     = 1'b1;
