@@ -1,0 +1,54 @@
+// Decides whether a frame may reach its QP's requester or responder, and if not, which counter
+// takes it. The results belong to the late stage.
+module gw_admission
+  import gw_engine_pkg::*;
+  import gw_hca_abi_pkg::*;
+  import gw_hca_pkg::*;
+  import gw_roce_pkg::*;
+  import gw_transport_pkg::*;
+(
+  input  logic    clk_i,
+  input  view_t   early_i,
+  output logic    is_request_o,   // and admitted
+  output logic    is_response_o,  // and admitted
+  output step_t   step_o,
+  output counts_t counts_o
+);
+  arrival_t arrival;
+  logic     is_cnp, qp_is_known, qp_listens, is_admitted;
+  counts_t  counts;
+
+  assign arrival     = early_i.job.arrival;
+  assign is_cnp      = arrival.opcode == OpCnp;
+  assign qp_is_known = early_i.attributes.exists && early_i.attributes.qpn == arrival.qpn;
+  assign qp_listens  = early_i.qp.state inside {QpStateRtr, QpStateRts}
+      && (is_cnp || arrival.opcode <= OpLastReliable);
+
+  always_comb begin
+    counts                  = '0;
+    counts[CounterRcvdPkts] = arrival.verdict == RxGood;
+    is_admitted             = 1'b0;
+    if (arrival.verdict == RxMalformed) counts[CounterRxDropMalformed] = 1'b1;
+    else if (arrival.verdict == RxNotRdma) counts[CounterRxDropNotRdma] = 1'b1;
+    else if (arrival.verdict == RxBadIcrc) counts[CounterRxIcrcEncapsulated] = 1'b1;
+    else if (!arrival.is_for_port) counts[CounterRxDropAddress] = 1'b1;
+    else if (!qp_is_known) counts[CounterRxDropUnknownQp] = 1'b1;
+    else if (!qp_listens) counts[CounterRxDropQpState] = 1'b1;
+    else if (!arrival.is_for_own_gid) counts[CounterRxDropAddress] = 1'b1;
+    else if (!arrival.is_from_peer) counts[CounterRxDropSource] = 1'b1;
+    else if (!arrival.pkey_matches) counts[CounterBadPkeyCntr] = 1'b1;
+    else if (is_cnp) counts[CounterRpCnpIgnored] = 1'b1;
+    else is_admitted = 1'b1;
+  end
+
+  always_ff @(posedge clk_i) begin
+    is_request_o    <= is_admitted && !is_response(arrival.opcode);
+    is_response_o   <= is_admitted && is_response(arrival.opcode);
+    step_o.is_valid <= arrival.verdict == RxGood;
+    step_o.kind     <= is_response(arrival.opcode) ? StepKindReceiveResponse : StepKindReceiveRequest;
+    counts_o        <= counts;
+  end
+
+  logic unused_fields;
+  assign unused_fields = ^{early_i, arrival};
+endmodule

@@ -1,0 +1,203 @@
+// The one place where a QP or CQ changes. Jobs pass through it in a single file, so the order in
+// which they leave is a serial order: the commit trace. Latency 5, up to one job per cycle.
+//
+// The engine never waits for memory or the wire. A job is only chosen while the queues that its
+// results may enter have room.
+module gw_engine
+  import gw_engine_pkg::*;
+  import gw_hca_abi_pkg::*;
+  import gw_hca_pkg::*;
+#(
+  parameter int unsigned NumQps  = 16,
+  parameter int unsigned NumCqs  = 16,
+  parameter bit          Forward = 1'b0
+) (
+  input  logic         clk_i,
+  input  logic         rst_i,
+  input  logic         tick_i,
+  input  logic [511:0] args_i,
+  input  port_t        port_i,
+  input  logic         hold_tx_i,   // starts no turn and no response
+  input  logic         hold_all_i,  // nor any timeout or completion
+  output logic         drained_o,   // no job is under way
+  output logic         idle_o,      // and none is waiting
+  input  logic         order_valid_i,
+  output logic         order_ready_o,
+  input  order_t       order_i,
+  input  logic         doorbell_valid_i,
+  output logic         doorbell_ready_o,
+  input  doorbell_t    doorbell_i,
+  input  logic         arrival_valid_i,
+  output logic         arrival_ready_o,
+  input  arrival_t     arrival_i,
+  input  logic         landing_valid_i,
+  output logic         landing_ready_o,
+  input  landing_t     landing_i,
+  input  logic         turn_end_valid_i,
+  output logic         turn_end_ready_o,
+  input  turn_end_t    turn_end_i,
+  input  logic         plan_valid_i,
+  output logic         plan_ready_o,
+  input  plan_t        plan_i,
+  input  logic         placement_room_i,
+  input  logic         departure_room_i,
+  input  logic         turn_room_i,
+  input  logic         notice_room_i,
+  output messages_t    messages_o,
+  output logic         notifies_o,
+  output counts_t      counts_o,
+  output logic         is_sending_o,  // a job under way may still start a turn or a packet
+  output step_t        step_o,
+  output slot_t        step_slot_o
+);
+  logic [NumJobKinds-1:0] allowed_d, allowed_q;
+
+  always_comb begin
+    allowed_d[JobOrder]    = 1'b1;
+    allowed_d[JobTurnEnd]  = 1'b1;
+    allowed_d[JobDoorbell] = notice_room_i;
+    allowed_d[JobArrival]  = notice_room_i && placement_room_i;
+    allowed_d[JobLanding]  = notice_room_i;
+    allowed_d[JobPlan]     = departure_room_i;
+    allowed_d[JobRespond]  = !hold_tx_i && departure_room_i;
+    allowed_d[JobSchedule] = !hold_tx_i && turn_room_i;
+    allowed_d[JobTimeout]  = !hold_all_i;
+    allowed_d[JobComplete] = !hold_all_i && notice_room_i;
+  end
+
+  always_ff @(posedge clk_i) allowed_q <= rst_i ? '0 : allowed_d;
+
+  logic   job_valid, job_ready, select_idle, store_idle;
+  job_t   job;
+  work_t  wakes_q;
+  timer_t timer_q;
+  logic   committed_q;
+  ticks_t now;
+  logic   due_valid, due_ready;
+  slot_t  due_slot;
+
+  gw_timer_scan #(.NumQps(NumQps)) u_timer_scan (
+    .clk_i,
+    .rst_i,
+    .tick_i,
+    .now_o      (now),
+    .update_i   (committed_q),
+    .slot_i     (step_slot_o),
+    .timer_i    (timer_q),
+    .due_valid_o(due_valid),
+    .due_ready_i(due_ready),
+    .due_slot_o (due_slot)
+  );
+
+  gw_job_select #(.NumQps(NumQps)) u_select (
+    .allowed_i  (allowed_q),
+    .idle_o     (select_idle),
+    .wakes_i    (wakes_q),
+    .wake_slot_i(step_slot_o),
+    .due_valid_i(due_valid),
+    .due_ready_o(due_ready),
+    .due_slot_i (due_slot),
+    .job_valid_o(job_valid),
+    .job_ready_i(job_ready),
+    .job_o      (job),
+    .*
+  );
+
+  view_t       early, late;
+  cq_t         early_cq, late_cq, new_cq;
+  sent_wqe_t   early_head, sent_wqe;
+  logic        late_valid, record;
+  slot_t       late_cq_number;
+  attributes_t new_attributes;
+  outcome_t    outcome;
+  messages_t   messages;
+
+  gw_context_store #(.NumQps(NumQps), .NumCqs(NumCqs), .Forward(Forward)) u_store (
+    .clk_i,
+    .rst_i,
+    .idle_o          (store_idle),
+    .job_valid_i     (job_valid),
+    .job_ready_o     (job_ready),
+    .job_i           (job),
+    .early_o         (early),
+    .early_cq_o      (early_cq),
+    .early_head_o    (early_head),
+    .late_valid_o    (late_valid),
+    .late_o          (late),
+    .late_cq_o       (late_cq),
+    .late_cq_number_o(late_cq_number),
+    .attributes_i    (new_attributes),
+    .qp_i            (outcome.qp),
+    .cq_i            (new_cq),
+    .record_i        (record),
+    .sent_wqe_i      (sent_wqe)
+  );
+
+  gw_owners u_owners (
+    .clk_i,
+    .args_i,
+    .port_i,
+    .now_i           (now),
+    .early_i         (early),
+    .early_cq_i      (early_cq),
+    .early_head_i    (early_head),
+    .late_i          (late),
+    .late_cq_i       (late_cq),
+    .late_cq_number_i(late_cq_number),
+    .outcome_o       (outcome),
+    .attributes_o    (new_attributes),
+    .cq_o            (new_cq),
+    .record_o        (record),
+    .sent_wqe_o      (sent_wqe),
+    .messages_o      (messages)
+  );
+
+  // ---- The commit
+
+  always_ff @(posedge clk_i) begin
+    committed_q        <= late_valid;
+    messages_o         <= messages;
+    counts_o           <= outcome.counts;
+    wakes_q            <= outcome.wakes;
+    step_o             <= outcome.step;
+    step_slot_o        <= late.job.slot;
+    timer_q            <= outcome.qp.completer.timer;
+    timer_q.is_running <= outcome.qp.completer.timer.is_running && outcome.qp.state != QpStateErr;
+
+    if (rst_i || !late_valid) begin
+      committed_q                         <= 1'b0;
+      messages_o.places                   <= 1'b0;
+      messages_o.departs                  <= 1'b0;
+      messages_o.starts_turn              <= 1'b0;
+      messages_o.answers                  <= 1'b0;
+      messages_o.notice.has_completion    <= 1'b0;
+      messages_o.notice.events            <= '0;
+      messages_o.notice.is_event_doorbell <= 1'b0;
+      counts_o                            <= '0;
+      wakes_q                             <= '0;
+      step_o.is_valid                     <= 1'b0;
+    end
+  end
+
+  assign notifies_o = messages_o.notice.has_completion || messages_o.notice.events != '0
+      || messages_o.notice.is_event_doorbell;
+
+  assign drained_o = store_idle && !committed_q && !allowed_q[JobTimeout];
+  assign idle_o    = store_idle && !committed_q && select_idle;
+
+  logic unused_fields;
+  assign unused_fields = ^outcome.events;  // they leave in the notice
+
+  // Jobs that send are counted from their choice to their commit.
+  logic [2:0] sending_q;
+  logic       sender_enters, sender_leaves_q;
+
+  assign sender_enters = job_valid && job_ready && may_send(job.kind);
+  assign is_sending_o  = allowed_q[JobRespond] || allowed_q[JobSchedule]
+      || (job_valid && may_send(job.kind)) || sending_q != '0;
+
+  always_ff @(posedge clk_i) begin
+    sender_leaves_q <= !rst_i && late_valid && may_send(late.job.kind);
+    sending_q       <= rst_i ? '0 : sending_q + 3'(sender_enters) - 3'(sender_leaves_q);
+  end
+endmodule

@@ -1,0 +1,70 @@
+// Applies a command, already checked, to a QP's attributes and context. Combinational.
+module gw_qp_lifecycle
+  import gw_engine_pkg::*;
+  import gw_hca_abi_pkg::*;
+  import gw_hca_pkg::*;
+  import gw_roce_pkg::*;
+(
+  input  view_t        late_i,
+  input  logic [511:0] args_i,
+  output attributes_t  attributes_o,
+  output outcome_t     outcome_o
+);
+  order_kind_e     order;
+  create_qp_args_t create;
+  modify_qp_args_t modify;
+  address_vector_t vector;
+  qp_state_e       from, to;
+
+  assign order            = late_i.job.order.kind;
+  assign create           = args_i[$bits(create)-1:0];
+  assign {vector, modify} = args_i;
+  assign from             = late_i.qp.state;
+  assign to               = qp_state_e'(modify.state);
+
+  always_comb begin
+    attributes_o = late_i.attributes;
+    if (order inside {OrderClear, OrderDestroyQp}) attributes_o.exists = 1'b0;
+    if (order == OrderCreateQp) begin
+      attributes_o.exists        = 1'b1;
+      attributes_o.qpn           = create.qpn;
+      attributes_o.send_cq       = create.send_cq;
+      attributes_o.log_send_size = create.log_send_size;
+    end
+    if (order == OrderModifyQp && !(to inside {QpStateReset, QpStateErr})) begin
+      attributes_o.allows_write    = |(modify.access & 8'(AccessRemoteWrite));
+      attributes_o.own_gid_index   = gid_index_t'(vector.sgid_index);
+      attributes_o.peer_is_ipv4    = is_ipv4_gid(gid_from_record(vector.dgid));
+      attributes_o.timeout         = modify.timeout;
+      attributes_o.retry_limit     = modify.retry_cnt;
+      attributes_o.rnr_retry_limit = modify.rnr_retry;
+      if (to == QpStateRtr) attributes_o.mtu = modify.path_mtu;
+    end
+  end
+
+  always_comb begin
+    outcome_o = unchanged(late_i.qp);
+    if (!(order inside {OrderProbe, OrderClear})) outcome_o.step = step(StepKindCommand);
+
+    if (order == OrderClear) begin
+      outcome_o.qp = '0;
+    end else if (order == OrderDestroyQp || (order == OrderModifyQp && to == QpStateReset)) begin
+      outcome_o.qp        = '0;
+      outcome_o.qp.queued = late_i.qp.queued;  // it keeps its places, and finds nothing to do there
+    end else if (order == OrderModifyQp) begin
+      outcome_o.qp.state = to;
+      if (to == QpStateRtr) outcome_o.qp.receiver.expected_psn = modify.rq_psn;
+      if (from == QpStateRtr && to == QpStateRts) begin
+        outcome_o.qp.sender.next_psn       = modify.sq_psn;
+        outcome_o.qp.sender.fresh_psn      = modify.sq_psn;
+        outcome_o.qp.completer.head_psn    = modify.sq_psn;
+        outcome_o.qp.completer.unacked_psn = modify.sq_psn;
+        outcome_o.qp.completer.retries     = modify.retry_cnt;
+        outcome_o.qp.completer.rnr_retries = modify.rnr_retry;
+      end
+    end
+  end
+
+  logic unused_fields;
+  assign unused_fields = ^{late_i, create, modify, vector};
+endmodule

@@ -1,0 +1,31 @@
+-F datapath/datapath.f
+../regs/generated/gw_hca_abi_pkg.sv
+gw_transport_pkg.sv
+gw_hca_pkg.sv
+engine/gw_engine_pkg.sv
+gw_slack_fifo.sv
+-F host/host.f
+engine/gw_admission.sv
+engine/gw_context_store.sv
+engine/gw_cq_owner.sv
+engine/gw_engine.sv
+engine/gw_job_select.sv
+engine/gw_owners.sv
+engine/gw_qp_lifecycle.sv
+engine/gw_requester_complete.sv
+engine/gw_requester_recovery.sv
+engine/gw_requester_transmit.sv
+engine/gw_responder_receive.sv
+engine/gw_responder_transmit.sv
+engine/gw_send_scheduler.sv
+engine/gw_timer_scan.sv
+gw_hca.sv
+memory/gw_page_splitter.sv
+memory/gw_region_check.sv
+receive/gw_rx_lookup.sv
+receive/gw_rx_placement.sv
+transmit/gw_header_builder.sv
+transmit/gw_segmenter.sv
+transmit/gw_tx_planner.sv
+transmit/gw_wqe_check.sv
+transmit/gw_wqe_fetch.sv
