@@ -77,6 +77,8 @@ class synchronous_code_reaches_registers_and_memory(LoopbackTest):  # noqa: N801
         self.registers.stalls = self.memory.stalls = Stalls(0.4, longest=3)
         self.memory.set_latency(2, 9)
         accesses, writes = self.record(self.registers), self.record(self.memory)
+        reads = []
+        self.memory.subscribe(reads.append, port=self.memory.read_ap)
         bus = BlockingBus(self.registers)
 
         def program():
@@ -87,6 +89,7 @@ class synchronous_code_reaches_registers_and_memory(LoopbackTest):  # noqa: N801
 
         assert await bus.run(program) == (0x0303_0303, int.from_bytes(b"host", "little"))
         assert [write[:2] for write in writes] == [(4 * n, bytes([n]) * 4) for n in range(8)]
+        assert [read[:2] for read in reads] == [(12, 4), (0xFFC, 4)]
         assert self.memory.read(4, 8) == b"\1\1\1\1\2\2\2\2"
         assert [access.is_write for access in accesses] == [True] * 8 + [False] * 2
 

@@ -1,7 +1,7 @@
 """pyuvm agents for frame streams, registers, host memory and probes, pin-level or batched."""
 
 from goldwire_tb.agents.harness import CYCLE_NS, AgentKind, Harness, Stalls, agent_sources
-from goldwire_tb.agents.memory import MemoryAgent, MemoryWrite
+from goldwire_tb.agents.memory import MemoryAgent, MemoryRead, MemoryWrite
 from goldwire_tb.agents.probe import Probe, Sample
 from goldwire_tb.agents.registers import BlockingBus, RegisterAccess, RegisterMaster
 from goldwire_tb.agents.stream import Frame, FrameItem, FrameSequence, StreamSink, StreamSource
@@ -15,6 +15,7 @@ __all__ = [
     "FrameSequence",
     "Harness",
     "MemoryAgent",
+    "MemoryRead",
     "MemoryWrite",
     "Probe",
     "RegisterAccess",

@@ -133,10 +133,10 @@ class Agent(uvm_agent):
             library = self.harness.native.library
             library.gw_tb_set_stalls(self.handle, stalls.probability, stalls.longest)
 
-    def subscribe(self, write: Callable[[Any], None]) -> None:
-        """Connect `ap` to a plain function."""
-        name = f"subscriber{len(self.ap.subscribers)}"
-        self.ap.connect(uvm_subscriber.uvm_AnalysisImp(name, self, write))
+    def subscribe(self, write: Callable[[Any], None], *, port: uvm_analysis_port = None) -> None:
+        """Connect `ap`, or another analysis port of the agent, to a plain function."""
+        name = f"subscriber{self.get_num_children()}"
+        (port or self.ap).connect(uvm_subscriber.uvm_AnalysisImp(name, self, write))
 
     def attach(self, handle: int, listener: Listener) -> None:
         """Give the instance's pins to the C++ agent with this handle."""

@@ -7,7 +7,7 @@ import cocotb
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiBus, AxiSlave
 from cocotbext.axi.sparse_memory import SparseMemory
-from pyuvm import uvm_component
+from pyuvm import uvm_analysis_port, uvm_component
 
 from goldwire_tb.agents.axi_pins import silence, stall_channels
 from goldwire_tb.agents.harness import CYCLE_NS, Agent, Harness
@@ -23,8 +23,16 @@ class MemoryWrite(NamedTuple):
     cycle: int
 
 
+class MemoryRead(NamedTuple):
+    """A range of whole beats that the design asks for."""
+
+    address: int
+    length: int
+    cycle: int
+
+
 class MemoryAgent(Agent):
-    """Sparse, zeroed memory that writes each MemoryWrite to `ap`.
+    """Sparse, zeroed memory that writes each MemoryWrite to `ap` and each MemoryRead to `read_ap`.
 
     `size`, `read` and `write` are the host's side, a `goldwire.driver.bus.DmaMemory`. The design
     gets SLVERR beyond `size` and in the ranges given to `add_fault`.
@@ -35,6 +43,7 @@ class MemoryAgent(Agent):
     ) -> None:
         super().__init__(name, parent, harness, instance)
         self.size = size
+        self.read_ap = uvm_analysis_port("read_ap", self)
         self._store = _BatchedStore(self) if harness.batched else _PinStore(self)
 
     def read(self, address: int, length: int) -> bytes:
@@ -81,8 +90,11 @@ class _BatchedStore:
         self._handle = self._library.gw_tb_memory_create(seed, lanes, agent.size)
         agent.attach(self._handle, self._on_record)
 
-    def _on_record(self, now_ns: int, address: int, _b: int, data: bytes) -> None:
-        self._agent.ap.write(MemoryWrite(address, data, now_ns // CYCLE_NS))
+    def _on_record(self, now_ns: int, address: int, length_read: int, data: bytes) -> None:
+        if length_read:
+            self._agent.read_ap.write(MemoryRead(address, length_read, now_ns // CYCLE_NS))
+        else:
+            self._agent.ap.write(MemoryWrite(address, data, now_ns // CYCLE_NS))
 
     def host_read(self, address: int, length: int) -> bytes:
         buffer = ctypes.create_string_buffer(length)
@@ -137,6 +149,7 @@ class _PinStore:
 
     async def read(self, address: int, length: int) -> bytes:
         follows, self._next_read = address == self._next_read, address + length
+        _report(self._agent.read_ap, MemoryRead(address, length, self._agent.harness.cycle))
         await self._access(address, length, follows)
         return self.host_read(address, length)
 
@@ -144,11 +157,7 @@ class _PinStore:
         follows, self._next_write = address == self._next_write, address + len(data)
         await self._access(address, len(data), follows)
         self.host_write(address, data)
-        # A task of its own, so that a subscriber's failure is not taken for a bus error.
-        cocotb.start_soon(self._report(MemoryWrite(address, data, self._agent.harness.cycle)))
-
-    async def _report(self, write: MemoryWrite) -> None:
-        self._agent.ap.write(write)
+        _report(self._agent.ap, MemoryWrite(address, data, self._agent.harness.cycle))
 
     async def _access(self, address: int, length: int, follows: bool) -> None:
         if not follows and (delay := self._agent.random.randint(*self._latency)):
@@ -156,3 +165,12 @@ class _PinStore:
         end = address + length
         if end > self._agent.size or any(address < b and a < end for a, b in self._faults):
             raise OSError(f"no memory at {address:#x}")
+
+
+def _report(port: uvm_analysis_port, access: MemoryRead | MemoryWrite) -> None:
+    """In a task of its own, so that a subscriber's failure is not taken for a bus error."""
+
+    async def write() -> None:
+        port.write(access)
+
+    cocotb.start_soon(write())

@@ -20,6 +20,7 @@ class Bench:
     configs: Sequence[str] = ("small", "fast")
     agents: AgentKind = AgentKind.BATCHED
     settings: Mapping[str, Any] = field(default_factory=dict)
+    plusargs: Sequence[str] = ()
 
     def run(self, config: str, *, seed: int, waves: bool = False) -> SimulationResult:
         """Run from random register values. Tests find "config" and "agents" in their settings."""
@@ -34,6 +35,7 @@ class Bench:
             name=f"{self.name}-{config}-seed{seed}",
             seed=seed,
             settings={**self.settings, "config": config, "agents": self.agents},
+            plusargs=self.plusargs,
             waves=waves,
             random_start=True,
             repeat_command=repeat,

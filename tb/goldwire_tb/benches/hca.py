@@ -8,6 +8,8 @@ from goldwire_tb.benches.bench import Bench
 from goldwire_tb.envs.hca import hca_design
 from goldwire_tb.paths import in_checkout, rtl_root
 
+RC_WRITE_RECORDING = rtl_root().parent / "tests" / "data" / "rxe" / "rc_write.json"
+
 
 def hca_bench(
     name: str,
@@ -30,17 +32,14 @@ def hca_bench(
 
 HCA_BENCHES = [
     hca_bench("hca_write_into_model", "WriteIntoModel", agents=AgentKind.PINS),
+    hca_bench("hca_lost_frames", "LostFrames"),
     hca_bench("hca_random_clean_link", "CleanLink"),
     hca_bench("hca_random_link_faults", "FaultyLink"),
     hca_bench("hca_random_rtl_peer", "RtlPeer"),
     hca_bench("hca_random_state_changes", "StateChanges"),
     hca_bench("hca_random_host_errors", "HostErrors"),
-    hca_bench("hca_random_bus_errors", "BusErrors"),
     hca_bench("hca_illegal_packets", "IllegalPackets"),
 ]
 
 if in_checkout():  # a wheel carries no recordings
-    _RC_WRITE = str(rtl_root().parent / "tests" / "data" / "rxe" / "rc_write.json")
-    HCA_BENCHES.insert(
-        0, hca_bench("hca_linux_rc_write", "LinuxRequests", agents=AgentKind.PINS, path=_RC_WRITE)
-    )
+    HCA_BENCHES.append(hca_bench("hca_linux_rc_write", "LinuxRequests", path=RC_WRITE_RECORDING))

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import pyuvm
 
-from goldwire.fabric import Device
+from goldwire.fabric import Device, Link
 from goldwire.verbs import Access, SendWR, WcStatus, WrOpcode, connect_qps
+from goldwire.wire import Opcode
 from goldwire_tb.agents import FrameSequence
 from goldwire_tb.envs.hca_test import HcaTest
 from goldwire_tb.recordings.loader import load
@@ -18,17 +19,21 @@ from goldwire_tb.scoreboards.hca_oracle import Oracle
 from goldwire_tb.sequences.hca_traffic import RandomTraffic, TrafficPlan
 from goldwire_tb.sequences.hca_upsets import HOST_ERRORS, STATE_CHANGES, Upset
 
+_SLOW_MEMORY = (200, 400)  # cycles, so that an ACK which does not wait for its data shows
+
 
 @pyuvm.test()
 class LinuxRequests(HcaTest):
     """Linux's recorded requests, back to back, must leave the memory that they left in Linux."""
 
     clean_link = True
+    under_pressure = False
 
     def program(self) -> None:
         recording = load(Path(self.settings["path"]))
         responder = Side(self.fabric, self.device, recording, "B")
         requests = FrameSequence(frame.data for frame in recording.frames if frame.sender == "A")
+        self.env.dma.set_latency(*_SLOW_MEMORY)
         self.env.bus.block_on(requests.start, self.env.rx.sequencer)
         self.env.bus.block_on(self.env.settle)
         for area, memory in zip(responder.party.areas, responder.outcome().memory, strict=True):
@@ -42,16 +47,21 @@ class WriteIntoModel(HcaTest):
 
     clean_link = True
 
+    def script_faults(self, link: Link) -> None:
+        """This link has none."""
+
     def program(self) -> None:
         rtl = self.fabric.add_host("192.0.2.1", device=self.device)
         model = self.fabric.add_host("192.0.2.2")
-        self.fabric.link(rtl, model)
+        self.script_faults(self.fabric.link(rtl, model))
         lengths = [0, 1, 1023, 1024, 1025, 5000]
         data = self.random.randbytes(sum(lengths))
         source = rtl.pd.reg_mr(data, addr=0x7000_0FFD)
         target = model.pd.reg_mr(len(data), Access.LOCAL_WRITE | Access.REMOTE_WRITE)
         qp = rtl.pd.create_qp()
-        connect_qps(qp, model.pd.create_qp(), path_mtu=1024, qp_access_flags=Access.REMOTE_WRITE)
+        connect_qps(
+            qp, model.pd.create_qp(), path_mtu=1024, timeout=11, qp_access_flags=Access.REMOTE_WRITE
+        )
         for index, length in enumerate(lengths):
             offset = sum(lengths[:index])
             request = SendWR(
@@ -65,6 +75,17 @@ class WriteIntoModel(HcaTest):
         completions = [(wc.wr_id, wc.status) for wc in qp.send_cq.wait(len(lengths))]
         assert completions == [(index, WcStatus.SUCCESS) for index in range(len(lengths))]
         assert target.read() == data
+
+
+@pyuvm.test()
+class LostFrames(WriteIntoModel):
+    """A NAK recovers a packet in mid-message, and only the timer can recover the very last."""
+
+    clean_link = False
+
+    def script_faults(self, link: Link) -> None:
+        link.drop(psn=7, opcode=Opcode.WRITE_MIDDLE)
+        link.drop(psn=10, opcode=Opcode.WRITE_LAST, times=3)
 
 
 class _RandomTest(HcaTest):

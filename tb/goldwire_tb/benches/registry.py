@@ -1,5 +1,7 @@
 """Every bench that `make sim` runs."""
 
 from goldwire_tb.benches.bench import Bench
+from goldwire_tb.benches.flow import FLOW_BENCHES
+from goldwire_tb.benches.hca import HCA_BENCHES
 
-BENCHES: list[Bench] = []
+BENCHES: list[Bench] = [*HCA_BENCHES, *FLOW_BENCHES]

@@ -26,7 +26,8 @@ MEMORY_SIZE = 1 << 48  # it is sparse, and scattered pages then use most bits of
 _QUIET_CYCLES = 16
 _SCAN_CYCLES_PER_QP = 2
 _HANG_CYCLES = 20_000
-_STALLS = [Stalls(), Stalls(0.1), Stalls(0.5), Stalls(0.02, longest=40), Stalls(0.002, longest=400)]
+_SHORT_STALLS = [Stalls(), Stalls(0.1), Stalls(0.5)]
+_STALLS = [*_SHORT_STALLS, Stalls(0.02, longest=40), Stalls(0.002, longest=400)]
 _LATENCIES = [(0, 0), (0, 10), (20, 60), (0, 250), (200, 200)]
 
 
@@ -50,7 +51,7 @@ class MirroredMemory:
 
     def write(self, address: int, data: bytes) -> None:
         self._agent.write(address, data)
-        self._scoreboard.memory.host_side.write(address, data)
+        self._scoreboard.memory.host_write(address, data)
 
     def add_fault(self, address: int, length: int) -> None:
         """Make the device's accesses to this range fail."""
@@ -91,6 +92,7 @@ class HcaEnv(uvm_env):
         self.tx.subscribe(lambda frame: self._outbox.append(frame.data))
         self.registers.subscribe(self.scoreboard.on_register)
         self.dma.subscribe(self.scoreboard.on_memory_write)
+        self.dma.subscribe(self.scoreboard.on_memory_read, port=self.dma.read_ap)
         self.trace.subscribe(self.scoreboard.on_step)
         for agent in (self.rx, self.tx, self.dma, self.trace):
             agent.subscribe(self._note_progress)
@@ -125,8 +127,9 @@ class HcaEnv(uvm_env):
 
     def shuffle_pressure(self, random: Random) -> None:
         """Draw new gaps, backpressure and memory latency for every port."""
-        for agent in (self.rx, self.tx, self.registers, self.dma):
+        for agent in (self.rx, self.tx, self.dma):
             agent.stalls = random.choice(_STALLS)
+        self.registers.stalls = random.choice(_SHORT_STALLS)  # long ones would only slow set-up
         self.dma.set_latency(*random.choice(_LATENCIES))
 
     async def pass_ticks(self, ticks: int, cycles: int) -> None:

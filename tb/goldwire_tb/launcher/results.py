@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from goldwire.errors import GoldwireError
 
 WAVES_FILE = "waves.fst"
+_FIRST_OF_GROUP = re.compile(r"- 1 -.*?\| (?:\w+\.)*(\w+: .*?)\n +\+-", re.DOTALL)
 _ERROR_LINE = re.compile(r"%Error|%Fatal|\berror\b:|^\w*(Error|Exception)\b")
 
 
@@ -65,9 +66,15 @@ def _failure(case: ElementTree.Element) -> str | None:
         if kind == "SimTimeoutError":
             return "hung: it passed its limit of simulated time"
         if kind.endswith("ExceptionGroup"):
-            return element.text or message
+            return _first_of_group(element.text or "") or message
         return f"{kind}: {message}".strip(": ") or "failed"
     return None
+
+
+def _first_of_group(traceback: str) -> str:
+    """The first exception is the cause. The others are what cancelling the test's tasks raised."""
+    first = _FIRST_OF_GROUP.search(traceback)
+    return re.sub(r"(?m)^ +\| ", "", first[1]).strip() if first else traceback
 
 
 def first_error(log: Path) -> str:

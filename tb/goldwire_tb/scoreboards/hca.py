@@ -10,7 +10,7 @@ from goldwire.regs.hca import COMMAND_ARGS, COMMAND_START, COUNTERS, Counter, St
 from goldwire.regs.layout import REGISTER_BYTES
 from goldwire.verbs.qp import GSI_QPN
 from goldwire.wire import AckKind, Packet, decode, psn_distance
-from goldwire_tb.agents import Frame, MemoryWrite, RegisterAccess, Sample
+from goldwire_tb.agents import Frame, MemoryRead, MemoryWrite, RegisterAccess, Sample
 from goldwire_tb.scoreboards.frames import FrameComparer
 from goldwire_tb.scoreboards.hca_memory import Cause, ShadowMemory
 from goldwire_tb.scoreboards.hca_registers import read_difference
@@ -102,7 +102,10 @@ class HcaScoreboard(uvm_scoreboard):
         self.wire.feed(frame, self.model.now_ns, from_hca=True)
 
     def on_memory_write(self, write: MemoryWrite) -> None:
-        self.memory.observe(write)
+        self.memory.observe_write(write)
+
+    def on_memory_read(self, read: MemoryRead) -> None:
+        self.memory.observe_read(read)
 
     def set_time(self, ticks: int) -> None:
         self.model.advance_to(max(ticks * TICK_NS, self.model.now_ns))
@@ -151,6 +154,6 @@ class HcaScoreboard(uvm_scoreboard):
             assert cause.psn is not None
             if (
                 cause.cycle < response.cycle
-                and psn_distance(packet.psn, cause.psn) < first_unvouched
+                and psn_distance(cause.psn, packet.psn) < first_unvouched
             ):
                 self._report.fail(f"a response left before the data of {cause}", actual=frame)

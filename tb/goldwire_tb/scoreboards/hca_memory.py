@@ -16,8 +16,10 @@ from goldwire.regs.hca import (
     RingArgs,
     StepKind,
 )
-from goldwire_tb.agents import MemoryWrite
+from goldwire_tb.agents import MemoryRead, MemoryWrite
 from goldwire_tb.scoreboards.report import Report
+
+_PAGE = 4096
 
 
 class Cause(NamedTuple):
@@ -66,28 +68,39 @@ class ShadowMemory:
     """A DmaMemory for the model. Whatever the model writes, the RTL must write too.
 
     Bytes count, not bursts. The only order required is that of writes to one byte, and that a
-    queue's data lands before any later completion or event of that queue.
+    queue's data lands before any later completion of that queue.
     """
 
     def __init__(self, size: int, report: Report) -> None:
         self.size = size
-        self.host_side = SparseMemory(size)
+        self._bytes = SparseMemory(size)
         self.cause = Cause(StepKind.COMMAND, 0, None, 0)
         self.faults: list[range] = []
         self._report = report
+        self._host_pages: set[int] = set()
         self._owed: list[_Owed] = []
         self._rings: dict[tuple[int, int], Ring] = {}
 
     def read(self, address: int, length: int) -> bytes:
         self._check_faults(address, length)
-        return bytes(self.host_side.read(address, length))
+        return bytes(self._bytes.read(address, length))
 
     def write(self, address: int, data: bytes) -> None:
         self._check_faults(address, len(data))
-        self.host_side.write(address, data)
+        self._bytes.write(address, data)
         if data:
             ring = next((ring for ring in self._rings.values() if address in ring.addresses), None)
             self._owed.append(_Owed(address, bytes(data), self.cause, ring))
+
+    def host_write(self, address: int, data: bytes) -> None:
+        self._bytes.write(address, data)
+        self._host_pages.update(range(address // _PAGE, (address + len(data) - 1) // _PAGE + 1))
+
+    def observe_read(self, read: MemoryRead) -> None:
+        """The RTL may read ahead, but only where a ring or a buffer is: the driver zeroes each."""
+        if read.address // _PAGE not in self._host_pages:
+            what = f"the HCA read at {read.address:#x}, in a page that the host never gave it"
+            self._report.fail(what, cycle=read.cycle)
 
     def note_command(self, command: int, mailbox: bytearray) -> None:
         """Learn where the rings are, to tell their entries from payload."""
@@ -99,7 +112,7 @@ class ShadowMemory:
             addresses = range(arguments.base, arguments.base + (size << arguments.log_size))
             self._rings[command, arguments.queue] = Ring(addresses, record, size)
 
-    def observe(self, write: MemoryWrite) -> None:
+    def observe_write(self, write: MemoryWrite) -> None:
         address, data = write.address, write.data
         while data:
             match = self._match(address, data)
@@ -149,11 +162,11 @@ class ShadowMemory:
             difference = _difference(owed.address + offset, expected, data, owed.ring)
             what = f"the HCA wrote wrong bytes ({owed.cause}): {difference}"
             self._report.fail(what, cycle=cycle)
-        if owed.ring is None:
+        if owed.ring is None or owed.ring.record is not Completion:
             return
         for cause in self.data_in_flight():
             if cause.queue == owed.cause.queue and cause.cycle <= owed.cause.cycle:
-                what = f"the entry of {owed.cause} landed before the data of {cause}"
+                what = f"the completion of {owed.cause} landed before the data of {cause}"
                 self._report.fail(what, cycle=cycle)
 
 

@@ -57,7 +57,7 @@ struct WriteBeat {
   bool last;
 };
 
-// Logs each run of bytes that lands as (address, 0, the bytes).
+// Logs each run of bytes that lands as (address, 0, the bytes), and each read as (address, length).
 class Memory : public Agent {
  public:
   Memory(uint64_t seed, size_t lanes, uint64_t size) : Agent(seed), lanes_(lanes), size_(size) {}
@@ -81,6 +81,7 @@ class Memory : public Agent {
   void take_read(Burst burst) {
     burst.data.resize(burst.beats * burst.beat_size);
     bytes.read(burst.base(), burst.data.data(), burst.data.size());
+    log(now_, burst.base(), burst.data.size());
     delay(std::move(burst), reads_);
   }
 
