@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeVar
 
-from goldwire.driver.flow import FlowDriver
 from pyuvm import uvm_component, uvm_env
 
+from goldwire.driver.flow import FlowDriver
 from goldwire.flow import Channel, Counts, DropReason, Outcome, Pipeline, Rule
 from goldwire_tb.agents import (
+    CYCLE_NS,
     BlockingBus,
     Frame,
     Harness,
@@ -54,14 +55,16 @@ class FlowEnv(uvm_env):
         self.scoreboard = FlowScoreboard("scoreboard", self, self.ports, self._report)
         self.registers = RegisterMaster("registers", self, harness, dut.registers)
         self.bus = BlockingBus(self.registers)
+        # Verilator finds a generate block by its whole name, but cannot index it.
+        port_scopes = [dut[f"g_port[{port}]"] for port in range(self.ports)]
         self.sources = [
-            StreamSource(f"rx{port}", self, harness, dut.g_port[port].rx)
+            StreamSource(f"rx{port}", self, harness, port_scopes[port].rx)
             for port in range(self.ports)
         ]
         self.sinks: dict[Way, StreamSink] = {}
         for way in ways_out(self.ports):
             is_port = way.channel is Channel.PORT
-            instance = dut.g_port[way.port].tx if is_port else getattr(dut, way.channel.value)
+            instance = port_scopes[way.port].tx if is_port else getattr(dut, way.channel.value)
             self.sinks[way] = StreamSink(str(way), self, harness, instance)
         self._drive_links()
 
@@ -84,11 +87,11 @@ class FlowEnv(uvm_env):
 
     async def run(self, program: Callable[[], Result]) -> Result:
         """Run synchronous code that uses `driver`."""
-        return await self.bus.run(program)
+        return await self.bus.run(lambda: program())  # cocotb wants a name, which a partial lacks
 
     async def probe(self) -> None:
         """Attach the driver, and give the model the sizes that the hardware reports."""
-        self.driver = await self.run(lambda: FlowDriver(self.bus))
+        self.driver = await self.run(lambda: FlowDriver(self.bus, tick_ns=CYCLE_NS))
         self.model.configure(self.driver.settings)
 
     async def copy_settings(self) -> None:

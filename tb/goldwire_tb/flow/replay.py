@@ -9,20 +9,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from goldwire.driver.flow import check_rule
-
+from goldwire.driver.flow import RuleChecker
 from goldwire.errors import InputError
-from goldwire.flow import Console, Counts, DropReason, Emitted, FlowError, Pipeline, Rule
+from goldwire.flow import Console, Counts, DropReason, Emitted, FlowError, Meter, Pipeline
+from goldwire.flow.rule import all_actions
 from goldwire_tb.flow.design import flow_design
-from goldwire_tb.launcher import SimulationFailed, build, configuration, simulate
+from goldwire_tb.launcher import build, configuration, simulate
 
 RULES_FILE = "rules.txt"
 INPUT_FILE = "in.pickle"
 OUTPUT_FILE = "out.pickle"
 TOTALS_FILE = "totals.pickle"
-REFUSAL_FILE = "refusal.txt"
 
 _CONFIG = "fast"
+_NO_CAPTURE_TIME = "a meter needs the capture's time, and the simulation sends frames back to back"
 # The environment notices a stuck pipeline, so a long capture needs no other limit.
 _SIM_LIMIT_US = 10**9
 _WALL_LIMIT_S = 10**6
@@ -46,29 +46,18 @@ def replay(
         note("building the RTL with Verilator; only the first time takes minutes")
         build(design)
         note(f"simulating {count} frames")
-        try:
-            simulate(
-                design,
-                "goldwire_tb.flow.replay_bench",
-                name="goldwire-flow",
-                settings={"job": str(job)},
-                sim_limit_us=_SIM_LIMIT_US,
-                wall_limit_s=_WALL_LIMIT_S,
-            )
-        except SimulationFailed as failure:
-            if (job / REFUSAL_FILE).exists():
-                refusal = (job / REFUSAL_FILE).read_text(encoding="utf-8")
-                raise InputError(f"{source}: {refusal}") from failure
-            raise
+        simulate(
+            design,
+            "goldwire_tb.flow.replay_bench",
+            name="goldwire-flow",
+            settings={"job": str(job)},
+            sim_limit_us=_SIM_LIMIT_US,
+            wall_limit_s=_WALL_LIMIT_S,
+        )
         for emitted, time_ns in load(job / OUTPUT_FILE):
             write(emitted, time_ns)
         hits, drops = load(job / TOTALS_FILE)
         return hits, drops
-
-
-def refusal(error: FlowError, rule: Rule | None = None) -> str:
-    place = f"{rule.name}: the RTL refuses this rule" if rule else "the RTL refuses a setting"
-    return f"{place}, which runs without --rtl: {error}"
 
 
 def load(path: Path) -> Iterator[Any]:
@@ -87,12 +76,18 @@ def _dump(path: Path, objects: Iterable[object]) -> int:
 
 
 def _refuse_what_the_rtl_lacks(rules: str, source: str) -> None:
-    """Most refusals need no simulator, and so need not wait for a build."""
+    """A refusal needs no simulator, and so need not wait for a build."""
     pipeline = Pipeline()
     Console(pipeline).run(rules, source=source)
-    parameters = configuration("gw_flow", _CONFIG)
+    rates = [pipeline.port_config(port).rate for port in range(pipeline.settings.ports)]
+    if pipeline.settings.default_rate or any(rates):
+        raise InputError(f"{source}: 'set port-rate' runs only without --rtl: {_NO_CAPTURE_TIME}")
+    checker = RuleChecker(configuration("gw_flow", _CONFIG))
     for rule in pipeline.rules:
+        place = f"{source}: {rule.name}: this rule runs only without --rtl"
+        if any(isinstance(action, Meter) for action in all_actions(rule.actions)):
+            raise InputError(f"{place}: {_NO_CAPTURE_TIME}")
         try:
-            check_rule(rule, parameters)
+            checker.create(rule)
         except FlowError as error:
-            raise InputError(f"{source}: {refusal(error, rule)}") from error
+            raise InputError(f"{place}: {error}") from error

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyuvm
 
-from goldwire.flow import Console, Emitted, FlowError, Outcome
+from goldwire.flow import Console, Emitted, Outcome
 from goldwire_tb.agents import Frame
 from goldwire_tb.flow import replay
 from goldwire_tb.flow.env import FlowTest
@@ -24,7 +24,9 @@ class Replay(FlowTest):
         self._due: defaultdict[Way, deque[tuple[Emitted, int]]] = defaultdict(deque)
         env.on_outcome, env.on_output = self._predicted, self._sent
         await env.probe()
-        await self._program(job)
+        Console(env.model).run((job / replay.RULES_FILE).read_text(encoding="utf-8"))
+        await env.copy_settings()
+        await env.install(env.model.rules)
         with (job / replay.OUTPUT_FILE).open("wb") as self._output:
             await self._feed(job)
             await env.drain()
@@ -33,17 +35,6 @@ class Replay(FlowTest):
 
     def report_phase(self) -> None:
         """Unlike a bench, a user's capture may rightly send nothing, and compare only counters."""
-
-    async def _program(self, job: Path) -> None:
-        Console(self.env.model).run((job / replay.RULES_FILE).read_text(encoding="utf-8"))
-        rule = None
-        try:
-            await self.env.copy_settings()
-            for rule in self.env.model.rules:
-                await self.env.install([rule])
-        except FlowError as error:
-            (job / replay.REFUSAL_FILE).write_text(replay.refusal(error, rule), encoding="utf-8")
-            raise
 
     async def _feed(self, job: Path) -> None:
         source = self.env.sources[0]
