@@ -19,6 +19,7 @@ _DEVICE_STEPS = (
 _OWED_QP_STEPS = (
     StepKind.TRANSMIT,
     StepKind.RESPOND,
+    StepKind.ANSWER,
     StepKind.TIMEOUT,
     StepKind.COMPLETE,
     StepKind.FLUSH_RECEIVE,
@@ -85,10 +86,14 @@ def _obstacle(kind: StepKind, qp: QueuePair) -> str | None:
     match kind:
         case StepKind.TRANSMIT:
             return qp.transmitter.obstacle()
-        case StepKind.RESPOND if not qp.responses.owed:
-            return "no response is owed"
+        case StepKind.RESPOND if not qp.responses.acknowledgements:
+            return "no ACK or NAK is owed"
+        case StepKind.RESPOND if qp.responses.would_overtake():
+            return "an earlier READ or atomic is still to be answered"
+        case StepKind.ANSWER if not qp.responses.answers:
+            return "no answer to a READ or atomic is owed"
         case StepKind.COALESCE if not qp.responses.can_coalesce():
-            return "the two oldest responses owed are not both ACKs or NAKs"
+            return "no ACK or NAK is owed that another response covers"
         case StepKind.TIMEOUT if qp.completer.timer.deadline_ns is None:
             return "its timer is stopped"
         case StepKind.TIMEOUT if not qp.completer.timer.is_due:
@@ -107,6 +112,8 @@ def _step_qp(kind: StepKind, qp: QueuePair) -> bytes | None:
             return qp.transmitter.transmit()
         case StepKind.RESPOND:
             return qp.responses.respond()
+        case StepKind.ANSWER:
+            return qp.responses.answer()
         case StepKind.COALESCE:
             qp.responses.coalesce()
         case StepKind.TIMEOUT:

@@ -8,7 +8,6 @@ from goldwire.hca import faults
 from goldwire.hca.errors import DmaError
 from goldwire.hca.faults import Fault, NotReady, Rejected
 from goldwire.hca.messages import Messages
-from goldwire.hca.responses import Response
 from goldwire.hca.work import ATOMIC_SIZE, MAX_MESSAGE_SIZE
 from goldwire.regs.hca import Access, Counter
 from goldwire.wire import (
@@ -36,10 +35,11 @@ _ATOMIC_MASK = (1 << 8 * ATOMIC_SIZE) - 1
 class _Served(NamedTuple):
     """A READ or atomic, as remembered for its duplicates."""
 
+    serial: int
     first_psn: int
     psns: int
-    #: What an atomic found, or None for a READ.
-    original: int | None
+    #: What a READ asked for, or what an atomic found.
+    content: Reth | int
 
 
 class ReliableResponder:
@@ -91,7 +91,7 @@ class ReliableResponder:
 
     def _nak(self, syndrome: int) -> None:
         self._has_naked = True
-        self._qp.responses.add(Response(self._expected_psn, self._msn, syndrome))
+        self._qp.responses.acknowledge(self._expected_psn, syndrome, self._msn)
 
     def _reject(self, fault: Fault) -> None:
         self._core.counters[fault.counter] += 1
@@ -107,7 +107,7 @@ class ReliableResponder:
             self._last_data_psn = packet.psn
             self._advance(1, row.ends)
             if packet.ack_request:
-                self._qp.responses.add(Response(packet.psn, self._msn, ACK_WITHOUT_CREDITS))
+                self._qp.responses.acknowledge(packet.psn, ACK_WITHOUT_CREDITS, self._msn)
         elif packet.reth is not None:
             self._read(packet, packet.reth)
         elif packet.atomic_eth is not None:
@@ -122,7 +122,7 @@ class ReliableResponder:
         if source.length:
             self._qp.reach(source.rkey, Access.REMOTE_READ, source.address, source.length)
         self._core.counters[Counter.RX_READ_REQUESTS] += 1
-        self._serve(packet, _Served(packet.psn, packet_count(source.length, self._qp.mtu), None))
+        self._serve(packet.psn, packet_count(source.length, self._qp.mtu), source)
 
     def _atomic(self, packet: Packet, row: OpcodeInfo, request: AtomicEth) -> None:
         address, key, operand, compare = request
@@ -138,29 +138,20 @@ class ReliableResponder:
         except DmaError:
             raise Rejected(faults.MEMORY_FAILED) from None
         self._core.counters[Counter.RX_ATOMIC_REQUESTS] += 1
-        self._serve(packet, _Served(packet.psn, 1, original))
+        self._serve(packet.psn, 1, original)
 
     def _admit(self, packet: Packet, access: Access, is_well_formed: bool) -> None:
         attributes = self._qp.attributes
-        has_room = self._qp.responses.first_answers < attributes.max_dest_rd_atomic
+        has_room = self._qp.responses.depth < attributes.max_dest_rd_atomic
         if packet.payload or not (attributes.access & access and has_room and is_well_formed):
             raise Rejected(faults.INVALID_REQUEST)
 
-    def _serve(self, packet: Packet, served: _Served) -> None:
-        self._served.insert(0, served)
-        del self._served[self._qp.attributes.max_dest_rd_atomic :]
-        self._advance(served.psns, 1)
-        self._qp.responses.add_first_answer(self._answer(packet, served))
-
-    def _answer(self, packet: Packet, served: _Served) -> Response:
-        return Response(
-            packet.psn,
-            self._msn,
-            ACK_WITHOUT_CREDITS,
-            request_psn=served.first_psn,
-            source=packet.reth,
-            original=served.original,
-        )
+    def _serve(self, psn: int, psns: int, content: Reth | int) -> None:
+        serial = self._served[0].serial + 1 if self._served else 0
+        self._served.insert(0, _Served(serial, psn, psns, content))
+        del self._served[self._core.config.max_rd_atomic :]
+        self._advance(psns, 1)
+        self._qp.responses.answer_request(serial, psn, self._msn, content)
 
     def _answer_duplicate(self, packet: Packet) -> None:
         row = self._core.request_opcodes.get(packet.opcode)
@@ -169,17 +160,18 @@ class ReliableResponder:
             return
         if row.has_payload:
             if packet.ack_request:
-                responses.add(Response(self._last_data_psn, self._msn, ACK_WITHOUT_CREDITS))
+                responses.acknowledge(self._last_data_psn, ACK_WITHOUT_CREDITS, self._msn)
         elif (served := self._find_served(packet)) is not None:
-            responses.add_repeated_answer(self._answer(packet, served))
+            content = packet.reth or served.content
+            responses.answer_duplicate(served.serial, packet.psn, self._msn, content)
 
     def _find_served(self, packet: Packet) -> _Served | None:
         is_read = packet.reth is not None
         if is_read and not self._qp.attributes.access & Access.REMOTE_READ:
             return None
         psns = packet_count(packet.reth.length, self._qp.mtu) if packet.reth else 1
-        for served in self._served:
+        for served in self._served[: self._qp.attributes.max_dest_rd_atomic]:
             lies_within = (packet.psn - served.first_psn & PSN_MASK) + psns <= served.psns
-            if lies_within and is_read == (served.original is None):
+            if lies_within and is_read == isinstance(served.content, Reth):
                 return served
         return None

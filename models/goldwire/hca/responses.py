@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -24,113 +25,163 @@ _READ_OPCODES = {
 }
 
 
-@dataclass(slots=True, eq=False)
-class Response:
-    """One ACK or NAK, or the whole answer to a READ or atomic."""
+@dataclass(slots=True)
+class Acknowledgement:
+    """An ACK or NAK."""
 
+    psn: int
+    syndrome: int
+    msn: int
+    #: A READ or atomic was accepted next, and its answer will say as much.
+    is_covered: bool = False
+
+
+@dataclass(slots=True)
+class Answer:
+    """All the responses to a READ or atomic, or to a duplicate of one."""
+
+    #: Counts the QP's READs and atomics. A duplicate has the number of its original.
+    serial: int
     #: Of the next packet to send.
     psn: int
     msn: int
-    syndrome: int
-    #: The first PSN of the READ or atomic that this answers. None for an ACK or NAK.
-    request_psn: int | None = None
-    source: Reth | None = None
-    original: int | None = None
-    bytes_sent: int = 0
+    #: What a READ has still to send, or what an atomic found.
+    content: Reth | int
+    is_for_duplicate: bool
     #: The request has never been answered in full, so it counts against max_dest_rd_atomic.
-    is_first_answer: bool = False
+    holds_depth: bool
+    has_started: bool = False
 
 
 class Responses:
-    __slots__ = ("_core", "_qp", "first_answers", "owed")
+    __slots__ = ("_core", "_qp", "acknowledgements", "answers")
 
     def __init__(self, qp: QueuePair) -> None:
         self._qp = qp
         self._core = qp.core
-        self.owed: deque[Response] = deque()
-        self.first_answers = 0
+        self.acknowledgements: deque[Acknowledgement] = deque()
+        #: By serial number, which is PSN order. A request has at most one.
+        self.answers: list[Answer] = []
 
-    def add(self, response: Response) -> None:
-        self.owed.append(response)
+    @property
+    def depth(self) -> int:
+        return sum(answer.holds_depth for answer in self.answers)
+
+    def acknowledge(self, psn: int, syndrome: int, msn: int) -> None:
+        self.acknowledgements.append(Acknowledgement(psn, syndrome, msn))
         self._core.agenda.senders[self] = None
 
-    def add_first_answer(self, answer: Response) -> None:
-        answer.is_first_answer = True
-        self.first_answers += 1
-        self.add(answer)
+    def answer_request(self, serial: int, psn: int, msn: int, content: Reth | int) -> None:
+        if self.acknowledgements:
+            self.acknowledgements[-1].is_covered = True
+        if self.answers and self.answers[0].serial <= serial - self._core.config.max_rd_atomic:
+            del self.answers[0]
+        self._add(Answer(serial, psn, msn, content, is_for_duplicate=False, holds_depth=True))
 
-    def add_repeated_answer(self, answer: Response) -> None:
-        """Answer a duplicate in PSN order, so that a retry need not wait behind useless data."""
-        earlier = next((owed for owed in self.owed if owed.request_psn == answer.request_psn), None)
+    def answer_duplicate(self, serial: int, psn: int, msn: int, content: Reth | int) -> None:
+        """Restart the request's answer, so that a retry need not wait behind useless data."""
+        earlier = next((answer for answer in self.answers if answer.serial == serial), None)
         if earlier is not None:
-            if psn_distance(answer.psn, earlier.psn) > 0:
+            if psn_distance(psn, earlier.psn) > 0:
                 return
-            answer.is_first_answer = earlier.is_first_answer
-            self.owed.remove(earlier)
-        later = (i for i, owed in enumerate(self.owed) if psn_distance(owed.psn, answer.psn) >= 0)
-        self.owed.insert(next(later, len(self.owed)), answer)
+            self.answers.remove(earlier)
+        holds_depth = earlier is not None and earlier.holds_depth
+        self._add(Answer(serial, psn, msn, content, is_for_duplicate=True, holds_depth=holds_depth))
+
+    def _add(self, answer: Answer) -> None:
+        insort(self.answers, answer, key=lambda answer: answer.serial)
         self._core.agenda.senders[self] = None
 
     def can_coalesce(self) -> bool:
-        owed = self.owed
-        return len(owed) > 1 and owed[0].request_psn is None and owed[1].request_psn is None
+        owed = self.acknowledgements
+        return len(owed) > 1 or (len(owed) == 1 and owed[0].is_covered)
 
     def coalesce(self) -> None:
-        """Forget whichever of the two oldest acknowledgements says less."""
-        older, newer = self.owed[0], self.owed[1]
-        is_stale_ack = newer.syndrome == ACK_WITHOUT_CREDITS != older.syndrome
-        del self.owed[1 if is_stale_ack and psn_distance(newer.psn, older.psn) < 0 else 0]
+        """Forget the oldest acknowledgement, or the next if that says less."""
+        owed = self.acknowledgements
+        if owed[0].is_covered or not _is_stale_ack_after_nak(owed[1], owed[0]):
+            owed.popleft()
+        else:
+            owed[0].is_covered = owed[1].is_covered
+            del owed[1]
+
+    def would_overtake(self) -> bool:
+        """Return whether the oldest acknowledgement has to wait for a request's first answer."""
+        psn = self.acknowledgements[0].psn
+        return any(
+            not answer.is_for_duplicate and psn_distance(answer.psn, psn) < 0
+            for answer in self.answers
+        )
 
     def take_turn(self) -> bytes | None:
+        owed, answers = self.acknowledgements, self.answers
         while self.can_coalesce():
             self.coalesce()
-        frame = self.respond()
-        if self.owed:
+        if answers and (not owed or psn_distance(answers[0].psn, owed[0].psn) < 0):
+            frame = self.answer()
+        else:
+            frame = self.respond()
+        if owed or answers:
             self._core.agenda.senders[self] = None
         return frame
 
     def respond(self) -> bytes | None:
-        """Send one packet of the oldest response. One must be owed."""
-        qp, port, response = self._qp, self._core.port, self.owed[0]
-        packet = Packet(Opcode.ACKNOWLEDGE, qp.dest_qpn, response.psn, b"", False, False, qp.pkey)
-        packet.aeth = Aeth(response.syndrome, response.msn)
-        if response.source is not None:
-            self._continue_read(response, response.source, packet)
-        else:
-            if response.original is not None:
-                packet.opcode = Opcode.ATOMIC_ACKNOWLEDGE
-                packet.atomic_ack = response.original
-            self._discharge()
-        return port.send(port.encoder(qp.av), packet)
+        """Send the oldest acknowledgement. One must be owed."""
+        owed = self.acknowledgements.popleft()
+        return self._send(Opcode.ACKNOWLEDGE, owed.psn, Aeth(owed.syndrome, owed.msn))
 
-    def _discharge(self) -> None:
-        self.first_answers -= self.owed.popleft().is_first_answer
-
-    def _continue_read(self, response: Response, source: Reth, packet: Packet) -> None:
-        """Make `packet` the READ's next response, or a NAK if its memory is out of reach."""
-        offset = response.bytes_sent
-        size = min(self._qp.mtu, source.length - offset)
+    def answer(self) -> bytes | None:
+        """Send one packet of the oldest answer. One must be owed."""
+        answer = self.answers[0]
+        if isinstance(answer.content, int):
+            del self.answers[0]
+            aeth = Aeth(ACK_WITHOUT_CREDITS, answer.msn)
+            return self._send(Opcode.ATOMIC_ACKNOWLEDGE, answer.psn, aeth, original=answer.content)
         try:
-            packet.payload = self._read(source.rkey, source.address + offset, size) if size else b""
+            return self._continue_read(answer, answer.content)
         except Rejected as rejection:
-            packet.aeth = Aeth(rejection.fault.nak, response.msn)
+            self.answers.clear()
+            self.acknowledgements.clear()
             self._core.counters[rejection.fault.counter] += 1
-            self.owed.clear()
-            self.first_answers = 0
             self._qp.fail_responder(rejection.fault)
-            return
-        starts, ends = offset == 0, offset + size == source.length
-        packet.opcode = _READ_OPCODES[starts, ends]
-        if not (starts or ends):
-            packet.aeth = None
-        response.bytes_sent += size
-        response.psn = psn_add(response.psn, 1)
-        if ends:
-            self._discharge()
+            return self._send(Opcode.ACKNOWLEDGE, answer.psn, Aeth(rejection.fault.nak, answer.msn))
 
-    def _read(self, key: int, address: int, size: int) -> bytes:
-        region = self._qp.reach(key, Access.REMOTE_READ, address, size)
+    def _continue_read(self, answer: Answer, source: Reth) -> bytes | None:
+        payload = self._read(source) if source.length else b""
+        starts, ends = not answer.has_started, len(payload) == source.length
+        aeth = Aeth(ACK_WITHOUT_CREDITS, answer.msn) if starts or ends else None
+        frame = self._send(_READ_OPCODES[starts, ends], answer.psn, aeth, payload)
+        if ends:
+            del self.answers[0]
+        else:
+            answer.has_started = True
+            answer.psn = psn_add(answer.psn, 1)
+            size = len(payload)
+            answer.content = Reth(source.address + size, source.rkey, source.length - size)
+        return frame
+
+    def _read(self, source: Reth) -> bytes:
+        address, key, length = source
+        region = self._qp.reach(key, Access.REMOTE_READ, address, length)
         try:
-            return self._core.dma.read_region(region, address, size)
+            return self._core.dma.read_region(region, address, min(length, self._qp.mtu))
         except DmaError:
             raise Rejected(faults.MEMORY_FAILED) from None
+
+    def _send(
+        self,
+        opcode: int,
+        psn: int,
+        aeth: Aeth | None,
+        payload: bytes = b"",
+        original: int | None = None,
+    ) -> bytes | None:
+        qp, port = self._qp, self._core.port
+        packet = Packet(opcode, qp.dest_qpn, psn, payload, False, False, qp.pkey)
+        packet.aeth, packet.atomic_ack = aeth, original
+        return port.send(port.encoder(qp.av), packet)
+
+
+def _is_stale_ack_after_nak(newer: Acknowledgement, older: Acknowledgement) -> bool:
+    is_ack_after_nak = newer.syndrome == ACK_WITHOUT_CREDITS != older.syndrome
+    return is_ack_after_nak and psn_distance(newer.psn, older.psn) < 0

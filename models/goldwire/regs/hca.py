@@ -204,6 +204,7 @@ class StepKind(IntEnum):
     COMPLETE = 7
     FLUSH_RECEIVE = 8
     COALESCE = 9
+    ANSWER = 10
 
 
 IDENTITY = Register(

@@ -204,7 +204,8 @@ package gw_hca_abi_pkg;
     StepKindTimeout = 4'd6,
     StepKindComplete = 4'd7,
     StepKindFlushReceive = 4'd8,
-    StepKindCoalesce = 4'd9
+    StepKindCoalesce = 4'd9,
+    StepKindAnswer = 4'd10
   } step_kind_e;
 
   typedef struct packed {
