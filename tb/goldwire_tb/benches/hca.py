@@ -38,6 +38,7 @@ HCA_BENCHES = [
     hca_bench("hca_random_rtl_peer", "RtlPeer"),
     hca_bench("hca_random_state_changes", "StateChanges"),
     hca_bench("hca_random_host_errors", "HostErrors"),
+    hca_bench("hca_random_bus_errors", "BusErrors"),
     hca_bench("hca_illegal_packets", "IllegalPackets"),
 ]
 

@@ -54,13 +54,15 @@ class MirroredMemory:
         self._scoreboard.memory.host_write(address, data)
 
     def add_fault(self, address: int, length: int) -> None:
-        """Make the device's accesses to this range fail."""
+        """Make the device's accesses to this range fail, which ends the lockstep.
+
+        The model fails the step that makes the access. The RTL hears of it only some steps later.
+        """
         self._agent.add_fault(address, length)
-        self._scoreboard.memory.faults.append(range(address, address + length))
+        self._scoreboard.in_lockstep = False
 
     def clear_faults(self) -> None:
         self._agent.clear_faults()
-        self._scoreboard.memory.faults.clear()
 
 
 class HcaEnv(uvm_env):
@@ -112,7 +114,7 @@ class HcaEnv(uvm_env):
 
     async def restart(self) -> None:
         """After `finish`: reset the HCA, erase its memory and start again."""
-        self.scoreboard.running = False
+        self.scoreboard.in_lockstep = False
         self._ticks = self._dut.tick_limit_i.value = 0
         self._outbox.clear()
         self.dma.erase()

@@ -8,7 +8,6 @@ from goldwire_tb.scoreboards.hca_timers import TICK_NS
 _BUSY_CYCLES_PER_TICK = 64
 BUSY_CYCLE_NS = TICK_NS // _BUSY_CYCLES_PER_TICK
 _IDLE_TICKS = 4  # of any stretch in which no timer runs, only so many are simulated
-_POLLS_PER_PERIOD = 8
 
 
 class SimulatedHca:
@@ -54,16 +53,10 @@ class SimulatedHca:
         this_tick_ns = self.now_ns - self.now_ns % TICK_NS
         if self._busy:
             return this_tick_ns + TICK_NS
-        scoreboard = self._env.scoreboard
-        waits_ns = [
-            timer.deadline_ns - scoreboard.model.now_ns
-            if timer.deadline_ns > scoreboard.model.now_ns
-            else timer.period_ns // _POLLS_PER_PERIOD
-            for timer in scoreboard.timers.armed()
-        ]
-        if not waits_ns:
+        wait_ns = self._env.scoreboard.next_wait_ns()
+        if wait_ns is None:
             return None
-        return this_tick_ns + max(-(-min(waits_ns) // TICK_NS), 1) * TICK_NS
+        return this_tick_ns + max(-(-wait_ns // TICK_NS), 1) * TICK_NS
 
     def _wake(self) -> None:
         self._busy = True
@@ -78,7 +71,7 @@ class SimulatedHca:
             if env.is_quiet:
                 await self._settle()
         if ticks:
-            if not env.scoreboard.timers.armed():
+            if env.scoreboard.next_wait_ns() is None:
                 ticks = min(ticks, _IDLE_TICKS)
             await env.pass_ticks(ticks, _BUSY_CYCLES_PER_TICK)
             await self._settle()

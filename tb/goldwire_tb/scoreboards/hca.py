@@ -18,21 +18,25 @@ from goldwire_tb.scoreboards.hca_timers import TICK_NS, Timers
 from goldwire_tb.scoreboards.hca_wire import WireWatch
 from goldwire_tb.scoreboards.report import Report
 
+_BLIND_WAIT_NS = 256 * TICK_NS
 _PACKETS_ACCEPTED = COUNTERS.at(Counter.RCVD_PKTS)
 _MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold back the next
 
 
 class HcaScoreboard(uvm_scoreboard):
-    """Steps the model in the order of the RTL's trace, with the inputs seen at the pins."""
+    """Steps the model in the order of the RTL's trace, with the inputs seen at the pins.
+
+    Without `in_lockstep`, only the wire checker and the check of DMA addresses remain.
+    """
 
     def __init__(self, name: str, parent: uvm_component, report: Report) -> None:
         super().__init__(name, parent)
-        self.running = False
+        self.in_lockstep = False
         self._report = report
 
     def start(self, config: HcaConfig, memory_size: int) -> None:
         """Begin with a model that mirrors a freshly reset RTL."""
-        self.running = True
+        self.in_lockstep = True
         self.memory = ShadowMemory(memory_size, self._report)
         self.model = Hca(self.memory, config, lockstep=True)
         self.timers = Timers(self.model)
@@ -48,7 +52,7 @@ class HcaScoreboard(uvm_scoreboard):
         self._at_rest = False
 
     def on_register(self, access: RegisterAccess) -> None:
-        if not self.running:
+        if not self.in_lockstep:
             return
         if not access.is_write:
             if difference := read_difference(self.model, access, at_rest=self._at_rest):
@@ -65,12 +69,15 @@ class HcaScoreboard(uvm_scoreboard):
 
     def on_frame_in(self, frame: Frame) -> None:
         self._at_rest = False
+        if not frame.user:
+            self.wire.feed(frame, self.model.now_ns, from_hca=False)
+        if not self.in_lockstep:
+            return
         if frame.user:
             self.model.lose_frame(Counter.RX_DROP_MALFORMED)
             return
         accepted_before = self.model.read32(_PACKETS_ACCEPTED)
         self.model.receive(frame.data)
-        self.wire.feed(frame, self.model.now_ns, from_hca=False)
         if self.model.read32(_PACKETS_ACCEPTED) != accepted_before:
             packet = decode(frame.data).packet
             is_response = packet.opcode in RESPONSE_OPCODES
@@ -78,6 +85,8 @@ class HcaScoreboard(uvm_scoreboard):
             self._waiting[kind].append(packet)
 
     def on_step(self, sample: Sample) -> None:
+        if not self.in_lockstep:
+            return
         self._at_rest = False
         ticks, kind, slot = sample.word >> 24, sample.word >> 16 & 0xFF, sample.word & 0xFFFF
         self.set_time(ticks)
@@ -94,24 +103,29 @@ class HcaScoreboard(uvm_scoreboard):
             self._frames.expect(frame, cause=str(cause))
 
     def on_frame_out(self, frame: Frame) -> None:
-        if not self._frames.outstanding:
-            self._report.fail("the HCA sent a frame for which it took no step", actual=frame)
-        self._frames.observe(frame)
-        if response := self._acknowledged.popleft():
-            self._check_data_landed(frame, response)
+        if self.in_lockstep:
+            self._compare(frame)
         self.wire.feed(frame, self.model.now_ns, from_hca=True)
 
     def on_memory_write(self, write: MemoryWrite) -> None:
-        self.memory.observe_write(write)
+        if self.in_lockstep:
+            self.memory.observe_write(write)
+        self.memory.check_page(write)
 
     def on_memory_read(self, read: MemoryRead) -> None:
-        self.memory.observe_read(read)
+        self.memory.check_page(read)
 
     def set_time(self, ticks: int) -> None:
         self.model.advance_to(max(ticks * TICK_NS, self.model.now_ns))
 
+    def next_wait_ns(self) -> int | None:
+        """How long an idle RTL may be left alone, or None if no timer runs."""
+        return self.timers.next_wait_ns() if self.in_lockstep else _BLIND_WAIT_NS
+
     def check_at_rest(self, *, interrupt: bool) -> None:
         """The RTL is idle and has scanned its timers, so it must owe nothing."""
+        if not self.in_lockstep:
+            return
         self._frames.finish()
         self.memory.finish()
         for kind, slot in self.model.owed():
@@ -128,8 +142,8 @@ class HcaScoreboard(uvm_scoreboard):
 
     def debts(self) -> str:
         """What the model is waiting for, for the report of a hang."""
-        if not self.running:
-            return "It never came out of reset."
+        if not self.in_lockstep:
+            return "No model is in lockstep with it."
         steps = ", ".join(f"{kind.name} of slot {slot}" for kind, slot in self.model.owed()[:8])
         frames, writes = self._frames.outstanding, len(self.memory.data_in_flight())
         return f"It owes {frames} frames, {writes} writes and these steps: {steps or 'none'}."
@@ -140,6 +154,13 @@ class HcaScoreboard(uvm_scoreboard):
         packet = self._waiting[kind].popleft()
         slot = self._qp_slots if packet.dest_qp == GSI_QPN else packet.dest_qp % self._qp_slots
         return Cause(kind, slot, packet.psn, cycle)
+
+    def _compare(self, frame: Frame) -> None:
+        if not self._frames.outstanding:
+            self._report.fail("the HCA sent a frame for which it took no step", actual=frame)
+        self._frames.observe(frame)
+        if response := self._acknowledged.popleft():
+            self._check_data_landed(frame, response)
 
     def _check_data_landed(self, frame: Frame, response: Cause) -> None:
         """A response vouches for every request before it, and an ACK for its own PSN too."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from cocotbext.axi.sparse_memory import SparseMemory
 
-from goldwire.hca import DmaError
 from goldwire.regs.hca import (
     COMPLETION_SIZE,
     EVENT_ENTRY_SIZE,
@@ -75,18 +74,15 @@ class ShadowMemory:
         self.size = size
         self._bytes = SparseMemory(size)
         self.cause = Cause(StepKind.COMMAND, 0, None, 0)
-        self.faults: list[range] = []
         self._report = report
         self._host_pages: set[int] = set()
         self._owed: list[_Owed] = []
         self._rings: dict[tuple[int, int], Ring] = {}
 
     def read(self, address: int, length: int) -> bytes:
-        self._check_faults(address, length)
         return bytes(self._bytes.read(address, length))
 
     def write(self, address: int, data: bytes) -> None:
-        self._check_faults(address, len(data))
         self._bytes.write(address, data)
         if data:
             ring = next((ring for ring in self._rings.values() if address in ring.addresses), None)
@@ -96,11 +92,11 @@ class ShadowMemory:
         self._bytes.write(address, data)
         self._host_pages.update(range(address // _PAGE, (address + len(data) - 1) // _PAGE + 1))
 
-    def observe_read(self, read: MemoryRead) -> None:
+    def check_page(self, access: MemoryRead | MemoryWrite) -> None:
         """The RTL may read ahead, but only where a ring or a buffer is: the driver zeroes each."""
-        if read.address // _PAGE not in self._host_pages:
-            what = f"the HCA read at {read.address:#x}, in a page that the host never gave it"
-            self._report.fail(what, cycle=read.cycle)
+        if access.address // _PAGE not in self._host_pages:
+            what = f"the HCA reached {access.address:#x}, in a page that the host never gave it"
+            self._report.fail(what, cycle=access.cycle)
 
     def note_command(self, command: int, mailbox: bytearray) -> None:
         """Learn where the rings are, to tell their entries from payload."""
@@ -132,10 +128,6 @@ class ShadowMemory:
             owed = self._owed[0]
             what = f"{len(owed.data)} bytes at {owed.address:#x}"
             self._report.fail(f"the HCA never wrote {what} ({owed.cause})")
-
-    def _check_faults(self, address: int, length: int) -> None:
-        if any(address < fault.stop and fault.start < address + length for fault in self.faults):
-            raise DmaError(f"no memory answers at {address:#x}")
 
     def _match(self, address: int, data: bytes) -> tuple[int, bytes] | None:
         """Find the oldest write owed at `address`, and the start of `data` that belongs to it."""

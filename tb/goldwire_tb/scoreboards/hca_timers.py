@@ -6,6 +6,7 @@ from goldwire.hca import Hca
 
 TICK_NS = 4096
 _LATE_PERIODS = 3
+_LOOKS_PER_LATE_PERIOD = 8
 
 
 class Timer(NamedTuple):
@@ -37,6 +38,15 @@ class Timers:
         timers = [t for t in self._timers.values() if deadline_of(t.slot) == t.deadline_ns]
         self._timers = {timer.slot: timer for timer in timers}
         return timers
+
+    def next_wait_ns(self) -> int | None:
+        """How long until the RTL's timers are worth another look."""
+        now_ns = self._model.now_ns
+        waits_ns = [
+            max(timer.deadline_ns - now_ns, 0) or timer.period_ns // _LOOKS_PER_LATE_PERIOD
+            for timer in self.armed()
+        ]
+        return min(waits_ns, default=None)
 
     def due(self) -> list[Timer]:
         return [timer for timer in self.armed() if timer.deadline_ns <= self._model.now_ns]

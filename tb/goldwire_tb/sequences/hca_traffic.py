@@ -39,7 +39,7 @@ class TrafficPlan:
     #: The choices of local ACK timeout. Below `patient_timeout` a QP may run out of retries.
     timeouts: tuple[int, ...] = (16,)
     patient_timeout: int = 11
-    #: What may follow a list of work requests. The connection then rests until the next round.
+    #: What may follow a list of work requests, after the first round. That connection then rests.
     upsets: tuple[Upset, ...] = ()
 
 
@@ -80,9 +80,9 @@ class RandomTraffic:
         self._connections: list[tuple[QP, QP]] = []
 
     def run(self) -> None:
-        for _ in range(self._plan.rounds):
+        for number in range(self._plan.rounds):
             self._mend_connections()
-            self._post_round()
+            self._post_round(self._plan.upsets if number > 0 else ())
             self._finish_round()
 
     def _mend_connections(self) -> None:
@@ -130,7 +130,7 @@ class RandomTraffic:
         near_the_wrap = PSN_MASK - self._random.randrange(20)
         return self._random.choice([near_the_wrap, self._random.getrandbits(24)])
 
-    def _post_round(self) -> None:
+    def _post_round(self, upsets: tuple[Upset, ...]) -> None:
         random = self._random
         stopped: set[tuple[QP, QP]] = set()
         posted = 0
@@ -147,8 +147,8 @@ class RandomTraffic:
             if random.random() < 0.5:
                 self._fabric.run(random.randrange(_LONGEST_PAUSE_NS))
                 self._poll()
-            if self._plan.upsets and random.random() < _UPSET_CHANCE:
-                self._upsets.strike(random.choice(self._plan.upsets), qp, peer)
+            if upsets and random.random() < _UPSET_CHANCE:
+                self._upsets.strike(random.choice(upsets), qp, peer)
                 stopped.add(connection)
 
     def _poll(self) -> bool:
