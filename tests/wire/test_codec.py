@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -85,6 +87,17 @@ def test_wrong_vcrc_is_refused():
     frame = wire.encode(ROUTES[4], WRITE)
     with pytest.raises(Malformed, match="VCRC"):
         wire.decode_native(frame[:-1] + bytes([frame[-1] ^ 1]))
+
+
+@pytest.mark.parametrize("length", [2, 24, 383, 384, 385, 1048, 4200])
+def test_vcrc_equals_a_shift_register(length):
+    covered = random.Random(length).randbytes(length)
+    register = 0xFFFF
+    for byte in covered:
+        register ^= byte
+        for _ in range(8):
+            register = register >> 1 ^ (0xD008 if register & 1 else 0)
+    assert wire.vcrc(covered) == (register ^ 0xFFFF).to_bytes(2, "little")
 
 
 def test_padding_udp_checksum_and_reserved_bits_are_ignored():

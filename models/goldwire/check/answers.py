@@ -2,6 +2,7 @@
 
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.packet import Packet
+from goldwire.check.reads import Read
 from goldwire.check.requests import Requests
 from goldwire.check.responses import Responses
 from goldwire.wire import Aeth, Nak, Operation, psn_distance
@@ -11,19 +12,14 @@ _READ, _READ_RESPONSE = Operation.READ, Operation.READ_RESPONSE
 _ACKNOWLEDGE = Operation.ACKNOWLEDGE
 
 
-def mismatch(
+def wrong_kind(
     requests: Requests, position: int, request: Packet, response: Packet
 ) -> Finding | None:
-    """Return what is wrong with the kind or the size of a response that is no NAK."""
+    """Return what is wrong with the kind of a response that is no NAK."""
     asked, given = request.info.operation, response.info.operation
-    if given is _READ_RESPONSE and asked is _READ:
-        read = requests.reads.covering(position, requests.path_mtu)
-        objection = read and read.objection_to_response(position, response, requests.path_mtu)
-        if not objection:
-            return None
-        message = f"{response.name} {objection} (frame {request.frame})"
-        return response.finding(Rule.READ_RESPONSE, message)
     if given is _ACKNOWLEDGE and request.info.has_payload:
+        return None
+    if given is _READ_RESPONSE and asked is _READ:
         return None
     if given is Operation.ATOMIC_ACKNOWLEDGE and asked in _ATOMICS:
         return None
@@ -34,13 +30,17 @@ def mismatch(
     return response.finding(rule, message)
 
 
-def wrong_reply_start(
-    requests: Requests, position: int, responses: Responses, packet: Packet
-) -> Finding | None:
-    """Judge whether a READ response is right to be, or not to be, the start of a reply."""
-    read = requests.reads.covering(position, requests.path_mtu)
-    if read is None:
+def wrong_size(read: Read, position: int, response: Packet, path_mtu: int) -> Finding | None:
+    """Judge whether a READ response carries its share, and ends the reply where it should."""
+    objection = read.objection_to_response(position, response, path_mtu)
+    if objection is None:
         return None
+    message = f"{response.name} {objection} (frame {read.request.frame})"
+    return response.finding(Rule.READ_RESPONSE, message)
+
+
+def wrong_start(read: Read, position: int, responses: Responses, packet: Packet) -> Finding | None:
+    """Judge whether a READ response is right to be, or not to be, the start of a reply."""
     index, previous = position - read.position, responses.latest
     follows = previous is not None and psn_distance(packet.psn, previous.psn) == 1
     continues = follows and previous is not None and not previous.info.ends

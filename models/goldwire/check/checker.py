@@ -4,23 +4,21 @@ from goldwire.capture import LinkType, Record, ethernet_frame
 from goldwire.capture.link import network_layer, stands_in_for_ethernet
 from goldwire.check.cm import Handshakes
 from goldwire.check.connections import Connections
+from goldwire.check.copies import Copies
 from goldwire.check.dissector import CM_QP, Dissector
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.locate import NO_TUNNEL, Site, locate, locate_in_ethernet
 from goldwire.check.packet import Packet
 from goldwire.check.single import check_shape, cnp_findings, pause_event
+from goldwire.check.templates import Templates
 from goldwire.check.traffic import Ledger
 from goldwire.wire import Framing, Operation, Service
 from goldwire.wire.route import LNH_GLOBAL, LNH_LOCAL
 
 _FRAMES_PER_TIDYING = 8192
-#: One frame reaches two capture points of one host or switch within this time.
-_COPY_WINDOW_NS = 200_000
-#: These bytes hold the MAC addresses, or Linux's note of the interface and direction.
-_VANTAGE_SIZE = 12
 _MAC_SIZE = 6
 _NATIVE_FRAMINGS = {LNH_LOCAL: Framing.IB_LOCAL, LNH_GLOBAL: Framing.IB_GLOBAL}
-_ETHERNET, _UD, _CNP = LinkType.ETHERNET, Service.UD, Service.CNP
+_UD, _CNP = Service.UD, Service.CNP
 
 
 class Checker:
@@ -36,16 +34,16 @@ class Checker:
         self._handshakes = Handshakes(self._findings)
         self._connections = Connections(self._findings, self._ledger)
         self._unknown_link_types: set[int] = set()
-        self._sightings: dict[
-            tuple[int, int, int, bytes], tuple[Packet, tuple[int, int, bytes]]
-        ] = {}
+        self._templates = Templates()
+        self._copies = Copies()
+        self._template_matches = 0
         #: How many frames were fed.
         self.frames = 0
 
     @property
     def rdma_packets(self) -> int:
         """How many of the frames held RDMA packets, sound or not."""
-        return self._dissector.rdma_packets
+        return self._dissector.rdma_packets + self._template_matches
 
     def feed(
         self, frame: bytes, time_ns: int | None = None, *, link_type: int = LinkType.ETHERNET
@@ -56,20 +54,14 @@ class Checker:
     def feed_record(self, record: Record) -> list[Finding]:
         """Judge the next record of a capture file."""
         self.frames += 1
-        try:
-            if record.link_type == _ETHERNET:
-                site = locate_in_ethernet(record.data)
-            else:
-                site = self._locate_without_ethernet(record)
-        except IndexError:
-            site = None
-            if len(record.data) < record.wire_length:
-                self._dissector.note_cut(record, in_headers=True)
-        if site:
-            self._judge(record, site)
+        if packet := self._templates.match(record):
+            self._template_matches += 1
+        else:
+            packet = self._dissect(record)
+        if packet:
+            self._judge(packet)
         if not self.frames % _FRAMES_PER_TIDYING:
             self._connections.tidy(record.number - _FRAMES_PER_TIDYING)
-            self._sightings.clear()
         return self._take_findings() if self._findings else []
 
     def finish(self) -> list[Finding]:
@@ -87,8 +79,35 @@ class Checker:
         self._findings.clear()
         return findings
 
-    def _locate_without_ethernet(self, record: Record) -> Site | None:
+    def _dissect(self, record: Record) -> Packet | None:
+        """Return the frame's RDMA packet, unless it has none, or a broken one, or a copy."""
+        try:
+            site = self._locate(record)
+        except IndexError:
+            site = None
+            if len(record.data) < record.wire_length:
+                self._dissector.note_cut(record, in_headers=True)
+        if site is None:
+            return None
+        framing, start, tunnel = site
+        if framing is None:
+            self._judge_mac_control(record, start)
+            return None
+        packet = self._dissector.dissect(record, framing, start, tunnel)
+        if packet is None:
+            return None
+        is_copy = self._copies.is_copy(packet, record, start)
+        is_sound = not self._findings and len(record.data) == record.wire_length
+        if self._copies.are_possible:
+            self._templates.forget()  # from now on, every packet must pass here
+        elif tunnel is NO_TUNNEL and is_sound and packet.qp != CM_QP:
+            self._templates.learn(record, framing, start, packet)
+        return None if is_copy else packet
+
+    def _locate(self, record: Record) -> Site | None:
         link_type = record.link_type
+        if link_type == LinkType.ETHERNET:
+            return locate_in_ethernet(record.data)
         if link_type == LinkType.INFINIBAND:
             framing = _NATIVE_FRAMINGS.get(record.data[1] & 3)
             return None if framing is None else (framing, 0, NO_TUNNEL)
@@ -101,14 +120,7 @@ class Checker:
             self._findings.append(Rule.LINK_TYPE.at(record.number, message))
         return None
 
-    def _judge(self, record: Record, site: Site) -> None:
-        framing, start, tunnel = site
-        if framing is None:
-            self._judge_mac_control(record, start)
-            return
-        packet = self._dissector.dissect(record, framing, start, tunnel)
-        if packet is None or self._is_copy(packet, record, start):
-            return
+    def _judge(self, packet: Packet) -> None:
         info = packet.info
         if info.service is _CNP:
             self._findings.extend(cnp_findings(packet))
@@ -117,26 +129,15 @@ class Checker:
             self._findings.append(finding)
         if info.is_response:
             # An ACK that is cut before its syndrome could as well be a NAK.
-            if packet.aeth or info.operation is not Operation.ACKNOWLEDGE:
+            if (
+                len(packet.headers) == info.extensions_size
+                or info.operation is not Operation.ACKNOWLEDGE
+            ):
                 self._connections.on_response(packet)
         elif info.service is _UD:
             self._judge_datagram(packet)
         else:
             self._connections.on_request(packet)
-
-    def _is_copy(self, packet: Packet, record: Record, start: int) -> bool:
-        """Say whether this very packet has just passed another capture point."""
-        vantage = record.interface, start, record.data[:_VANTAGE_SIZE]
-        identity = packet.qp, packet.psn, packet.digest, packet.headers
-        earlier, where = self._sightings.get(identity) or (packet, vantage)
-        if (
-            where != vantage
-            and (earlier.hosts[:2], earlier.info) == (packet.hosts[:2], packet.info)
-            and abs((packet.time_ns or 0) - (earlier.time_ns or 0)) <= _COPY_WINDOW_NS
-        ):
-            return True
-        self._sightings[identity] = packet, vantage
-        return False
 
     def _judge_datagram(self, packet: Packet) -> None:
         self._ledger.add_datagram(packet)

@@ -7,7 +7,7 @@ from goldwire.check.cm import Terms
 from goldwire.check.exchange import Exchange
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.packet import Hosts, Packet, reverse
-from goldwire.check.pairing import BLOCK_BITS, PsnIndex, contenders, likeliest
+from goldwire.check.pairing import BLOCK_BITS, PsnIndex, contenders, likeliest, shares_source_port
 from goldwire.check.responses import Responses, is_nak
 from goldwire.check.traffic import Ledger, Traffic
 from goldwire.wire import Nak, Service
@@ -60,9 +60,7 @@ class Connections:
             exchange = self._open(packet)
         elif exchange.waiting:
             exchange.waiting.append(packet)
-        elif exchange.requests.is_next(packet):
-            exchange.requests.append(packet)
-        else:
+        elif not exchange.requests.append(packet):
             exchange = self._on_jump(exchange, packet)
         if packet.psn >> BLOCK_BITS != exchange.block:
             self._index.add(exchange, packet.psn)
@@ -70,10 +68,16 @@ class Connections:
     def on_response(self, packet: Packet) -> None:
         replies = self._replies.get((packet.hosts, packet.qp))
         exchange = replies.exchange if replies else None
-        if not replies or not exchange or exchange.waiting or not exchange.awaits(packet.psn):
-            replies = self._place(packet)
+        if (
+            replies
+            and exchange
+            and not exchange.waiting
+            and exchange.observe_response(replies.responses, packet, only_if_awaited=True)
+        ):
+            return
+        replies = self._place(packet)
         if replies.exchange:
-            replies.exchange.observe_response(replies.responses, packet)
+            replies.exchange.observe_response(replies.responses, packet, only_if_awaited=False)
         else:
             self._observe_unpaired(replies, packet)
 
@@ -192,24 +196,28 @@ class Connections:
         if current and current.covers(packet.psn) and (latest := replies.responses.latest):
             # It is a duplicate, unless the other requests began after this QP had fallen silent.
             candidates = [one for one in candidates if one.traffic.first_frame > latest.frame]
-        vouched = [one for one in candidates if self._is_mirrored(one, packet)]
-        if not vouched and (candidates or not current):
-            for exchange in contenders(near, candidates, current, packet):
+        same_port = shares_source_port(near, packet)
+        vouched = [one for one in candidates if one is same_port or self._is_mirrored(one, packet)]
+        if candidates or not current:
+            for exchange in contenders(near, candidates, packet.psn):
                 replies.is_contested = True
                 exchange.contest()
         if candidates:
-            self._join(replies, likeliest(vouched or candidates, packet), packet, bool(vouched))
+            chosen = likeliest(vouched or candidates, packet)
+            self._join(replies, chosen, packet, is_certain=bool(vouched))
         return replies
 
-    def _join(self, replies: _Replies, exchange: Exchange, packet: Packet, certain: bool) -> None:
+    def _join(
+        self, replies: _Replies, exchange: Exchange, packet: Packet, *, is_certain: bool
+    ) -> None:
         if replies.exchange:
             # The requester's QPN now serves another responder, or the first guess was wrong.
             replies.exchange.unpair()
             replies.responses = Responses(self._findings)
         replies.exchange = exchange
         exchange.pair(replies.responses, packet.qp)
-        exchange.is_certain = certain
-        if replies.is_contested:
+        exchange.is_certain = is_certain
+        if replies.is_contested or not exchange.is_of_right_kind(packet):
             exchange.contest()
         if replies.traffic:
             self._ledger.merge(replies.traffic, into=exchange.traffic)
@@ -218,7 +226,7 @@ class Connections:
     def _is_mirrored(self, exchange: Exchange, response: Packet) -> bool:
         """Say whether the other direction has already joined the same two QPs beyond doubt."""
         other = self._exchanges.get((response.hosts, response.qp, _RC))
-        if other is None or other.is_doubtful:
+        if other is None or other.is_doubtful or other.is_on_probation:
             return False
         return other.traffic.requester_qp == exchange.traffic.responder_qp
 

@@ -1,10 +1,17 @@
 """Explains a wrong ICRC by trying the mistakes that people make in computing it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from zlib import crc32
 
 from goldwire.wire import ICRC_SIZE, IPV4_SIZE, IPV6_SIZE, Framing
-from goldwire.wire.crc import BTH_OFFSETS, MASKED_LRH, VARIANT_FIELDS, VariantField, icrc_prefix
+from goldwire.wire.crc import (
+    BTH_OFFSETS,
+    MASKED_LRH,
+    VARIANT_FIELDS,
+    VariantField,
+    icrc_prefix,
+    masked,
+)
 
 _ALL_ONES = 0xFFFF_FFFF
 
@@ -23,7 +30,7 @@ def diagnose(framing: Framing, link_header: bytes, covered: bytes, sent: bytes) 
     """Return the mistake that gives the ICRC `sent` for these bytes, or None if none does."""
     as_sent = int.from_bytes(sent, "little")
     swapped = int.from_bytes(sent, "big")
-    right = icrc_prefix(framing) + _masked(covered, VARIANT_FIELDS[framing])
+    right = icrc_prefix(framing) + masked(covered, VARIANT_FIELDS[framing])
     if swapped == crc32(right):
         return "wrong byte order: it must be sent least significant byte first"
     for mistake, value in _mistakes(framing, link_header, covered, right):
@@ -62,18 +69,10 @@ def _masking_mistakes(framing: Framing, covered: bytes) -> Iterator[tuple[str, b
     variant = VARIANT_FIELDS[framing]
     for field in variant:
         others = [other for other in variant if other is not field]
-        yield f"the {field.name} was not masked", _masked(covered, others)
+        yield f"the {field.name} was not masked", masked(covered, others)
     yield "the variant fields were not masked", covered
-    yield "the variant fields were masked with zeros, not ones", _masked(covered, variant, 0)
-    masked = _masked(covered, variant)
+    yield "the variant fields were masked with zeros, not ones", masked(covered, variant, 0)
+    right = masked(covered, variant)
     for field in _COVERED_FIELDS.get(framing, ()):
-        yield f"the {field.name} was masked, but must be covered", _masked(masked, [field])
-        yield f"the {field.name} was still 0 when it was computed", _masked(masked, [field], 0)
-
-
-def _masked(covered: bytes, fields: Iterable[VariantField], fill: int = 0xFF) -> bytes:
-    data = bytearray(covered)
-    for field in fields:
-        for offset, mask in enumerate(field.mask, field.offset):
-            data[offset] = data[offset] & ~mask | fill & mask
-    return bytes(data)
+        yield f"the {field.name} was masked, but must be covered", masked(right, [field])
+        yield f"the {field.name} was still 0 when it was computed", masked(right, [field], 0)

@@ -143,7 +143,7 @@ class Dissector:
             size,
             len(payload),
             crc32(payload),
-            payload if qp == CM_QP else b"",
+            mad=payload if qp == CM_QP else b"",
         )
         if ecn == _CONGESTED or qp_word & _FECN or tunnel.congested:
             message = f"{packet.name} is marked as having met congestion"

@@ -1,14 +1,15 @@
 """One direction of a connection: requests, the responses paired with them, and rules for both."""
 
-from goldwire.check.answers import doubtful_nak_code, mismatch, wrong_reply_start
+from goldwire.check.answers import doubtful_nak_code, wrong_kind, wrong_size, wrong_start
 from goldwire.check.cm import Terms
 from goldwire.check.findings import Finding, Rule, Severity
 from goldwire.check.packet import Packet
+from goldwire.check.reads import Read
 from goldwire.check.requests import Requests
-from goldwire.check.responses import Responses, is_nak, nak_event
-from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation
+from goldwire.check.responses import FIRST_NAK_SYNDROME, Responses, is_nak, nak_event
+from goldwire.wire import PATH_MTUS, RNR_DELAY_NS, AckKind, Aeth, Nak, Operation
 
-_READ_RESPONSE = Operation.READ_RESPONSE
+_READ, _READ_RESPONSE = Operation.READ, Operation.READ_RESPONSE
 _PROBATION_RESPONSES = 64
 
 
@@ -24,7 +25,7 @@ class Exchange:
         self.requests = Requests(first, terms, findings)
         self.traffic = self.requests.traffic
         self.responses: Responses | None = None
-        #: Connection management, or the connection's other direction, vouches for the pairing.
+        #: Connection management, the UDP ports or the other direction vouch for the pairing.
         self.is_certain = False
         self._is_contested = False
         #: Requests that may be the start of a new connection, until a response shows it.
@@ -40,6 +41,11 @@ class Exchange:
     def is_on_probation(self) -> bool:
         """Whether the pairing is so young that a rival for these requests may still appear."""
         return not self.is_certain and self.traffic.responses <= _PROBATION_RESPONSES
+
+    @property
+    def latest_frame(self) -> int:
+        response = self.responses.latest if self.responses else None
+        return max(self.requests.latest.frame, response.frame if response else 0)
 
     def contest(self) -> None:
         """Note that these requests fit the responses of more than one connection."""
@@ -76,34 +82,55 @@ class Exchange:
 
     def suits(self, response: Packet) -> bool:
         """Say whether the request at a response's PSN calls for one of this kind and size."""
+        requests = self.requests
+        position = requests.position_of(response.psn)
+        read = requests.reads.covering(position, requests.path_mtu)
+        if read and response.info.operation is _READ_RESPONSE:
+            return not wrong_size(read, position, response, requests.path_mtu)
+        return self.is_of_right_kind(response)
+
+    def is_of_right_kind(self, response: Packet) -> bool:
+        """Say whether a response is one that the request at its PSN could draw at all."""
         position = self.requests.position_of(response.psn)
         request = self.requests.request_at(position)
-        if request is None:
-            return False
-        return is_nak(response.aeth) or not mismatch(self.requests, position, request, response)
+        if request is None or is_nak(response.aeth):
+            return request is not None
+        return not wrong_kind(self.requests, position, request, response)
 
-    def observe_response(self, responses: Responses, packet: Packet) -> None:
-        requests, aeth = self.requests, packet.aeth
+    def observe_response(
+        self, responses: Responses, packet: Packet, *, only_if_awaited: bool
+    ) -> bool:
+        """Take a response, and return True; or leave it, if told to when it is not awaited."""
+        requests = self.requests
         position = requests.position_of(packet.psn)
-        request = requests.request_at(position)
+        request, read = requests.history.get(position), None
+        if request is None or request.info.operation is _READ:
+            read = requests.reads.covering(position, requests.path_mtu)
+            request = read.request if read else request
+        if only_if_awaited and (request is None or position <= requests.answered):
+            return False
         self.traffic.responses += 1
+        aeth = packet.aeth
         if request is None and not self._is_plausible(position, packet, aeth):
-            return
-        if packet.info.operation is _READ_RESPONSE:
-            self._hold(wrong_reply_start(requests, position, responses, packet))
-        responses.observe(packet, aeth, may_be_replay=position <= requests.resent)
-        if responses.mtu.size != requests.responder_mtu and not self.is_doubtful:
-            requests.responder_mtu = responses.mtu.size
-        if aeth and is_nak(aeth):
+            return True
+        if aeth and aeth.syndrome >= FIRST_NAK_SYNDROME:
+            responses.observe(packet, aeth, False)
             self._observe_nak(position, packet, aeth)
-            return
-        if request:
-            self._hold(mismatch(requests, position, request, packet))
-            if position > requests.acknowledged and position > requests.resent:
-                self._measure_latency(request, packet)
-        self._acknowledge(position)
+            return True
+
+        if read and packet.info.operation is _READ_RESPONSE:
+            self._observe_read_response(read, position, responses, packet, aeth)
+        else:
+            responses.observe(packet, aeth, position <= requests.resent)
+            if request and (finding := wrong_kind(requests, position, request, packet)):
+                requests.pending.append(finding)
+        if position > requests.answered:
+            if request and packet.info.starts and position > requests.acknowledged:
+                self.traffic.add_latency(request.time_ns, packet.time_ns)
+            requests.acknowledge(position)
         if requests.pending and not self.is_on_probation:
             self.release()
+        return True
 
     def release(self) -> None:
         """Report the findings that were held back."""
@@ -112,7 +139,7 @@ class Exchange:
                 self._findings.append(finding)
             elif finding.severity is Severity.VIOLATION:
                 message = (
-                    "several connections use the same PSNs here; if this one is paired rightly, "
+                    "this may answer another connection that uses the same PSNs; if it does not, "
                     f"it breaks {finding.rule}: {finding.message}"
                 )
                 warning = Rule.UNCERTAIN_PAIRING.at(finding.frame, message, finding.subject)
@@ -139,6 +166,20 @@ class Exchange:
         if self.responses:
             self.responses.mtu.start_afresh()
             self.requests.responder_mtu = self.responses.mtu.size
+
+    def _observe_read_response(
+        self, read: Read, position: int, responses: Responses, packet: Packet, aeth: Aeth | None
+    ) -> None:
+        requests = self.requests
+        if packet.info.starts != (position == read.position) or read.resumed_at:
+            self._hold(wrong_start(read, position, responses, packet))
+        responses.observe(packet, aeth, position <= requests.resent)
+        if responses.mtu.size != requests.responder_mtu and not self.is_doubtful:
+            requests.learn_responder_mtu(responses.mtu.size)
+        path_mtu = requests.mtu.size or responses.mtu.size
+        finding = wrong_size(read, position, packet, path_mtu)
+        if finding and position < read.end(path_mtu or max(PATH_MTUS)):
+            requests.pending.append(finding)
 
     def _hold(self, finding: Finding | None) -> None:
         if finding:
@@ -167,16 +208,4 @@ class Exchange:
             delay_ns, mid_resend = RNR_DELAY_NS[aeth.code], requests.cursor < position
             requests.retries.on_rnr_nak(position, packet, delay_ns, mid_resend=mid_resend)
         self._hold(doubtful_nak_code(requests.request_at(position), packet, aeth))
-        self._acknowledge(position - 1)
-
-    def _acknowledge(self, position: int) -> None:
-        requests = self.requests
-        if position > requests.answered:
-            requests.answered = position
-            if position > requests.acknowledged:
-                requests.acknowledged = position
-
-    def _measure_latency(self, request: Packet, response: Packet) -> None:
-        sent, answered = request.time_ns, response.time_ns
-        if response.info.starts and sent is not None and answered is not None and answered >= sent:
-            self.traffic.add_latency(answered - sent)
+        requests.acknowledge(position - 1)

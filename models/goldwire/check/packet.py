@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
 from struct import Struct
-from typing import NamedTuple
+from zlib import crc32
 
 from goldwire.check.findings import Finding, Rule
 from goldwire.wire import Aeth, OpcodeInfo, Reth, gid_to_address
@@ -13,6 +13,7 @@ from goldwire.wire import Aeth, OpcodeInfo, Reth, gid_to_address
 Hosts = tuple[bytes, bytes, tuple[int, ...]]
 
 _LID_SIZE = 2
+_DMA_LENGTH = slice(12, 16)
 _RETH = Struct("!QII")
 
 
@@ -37,7 +38,8 @@ def subject_text(hosts: Hosts, qp: int | None = None) -> str:
     return f"{address_text(hosts[0])} > {address_text(hosts[1])}{target}{networks_text(hosts)}"
 
 
-class Write(NamedTuple):
+@dataclass(slots=True)
+class Write:
     """A WRITE of several packets, as its first one describes it."""
 
     position: int
@@ -62,11 +64,25 @@ class Packet:
     #: Bytes of payload on the wire, and how many of them were captured.
     size: int
     captured: int
+    #: The CRC-32 of the captured payload, continued from `digest_seed`.
     digest: int
+    digest_seed: int = 0
     #: For a packet to QP 1, the captured payload.
     mad: bytes = b""
     #: The WRITE that this packet is known to be a part of.
     write: Write | None = None
+
+    @property
+    def payload_digest(self) -> int:
+        """A digest of the captured payload alone."""
+        # A CRC is linear, so the seed's share of it is the CRC of as many zeros.
+        return self.digest ^ crc32(bytes(self.captured), self.digest_seed)
+
+    @property
+    def dma_length(self) -> int | None:
+        """Of a packet whose opcode has a RETH. None if the capture cut it."""
+        headers = self.headers
+        return int.from_bytes(headers[_DMA_LENGTH]) if len(headers) >= _DMA_LENGTH.stop else None
 
     @property
     def reth(self) -> Reth | None:

@@ -46,17 +46,30 @@ class PsnIndex:
             del self._exchanges[key]
 
 
-def contenders(
-    near: list[Exchange], candidates: list[Exchange], current: Exchange | None, response: Packet
-) -> list[Exchange]:
-    """Return the exchanges whose pairing a response puts in doubt, by fitting more than one."""
-    psn = response.psn
+def contenders(near: list[Exchange], candidates: list[Exchange], psn: int) -> list[Exchange]:
+    """Return the exchanges whose pairing a response puts in doubt, by fitting more than one.
+
+    The candidates are the unpaired exchanges that await the response.
+    """
+    paired = [one for one in near if one.responses]
     if not candidates:
-        return [one for one in near if one.responses and one.is_on_probation and one.covers(psn)]
-    rivals = [one for one in near if one.responses and one.awaits(psn)]
-    if current and current.covers(psn):
-        rivals.append(current)
+        return [one for one in paired if one.is_on_probation and one.covers(psn)]
+    since = min(one.traffic.first_frame for one in candidates)
+    rivals = [
+        one
+        for one in paired
+        if one.awaits(psn) or (one.is_on_probation and one.latest_frame > since)
+    ]
     return [*candidates, *rivals] if rivals or len(candidates) > 1 else []
+
+
+def shares_source_port(near: list[Exchange], response: Packet) -> Exchange | None:
+    """Return the one exchange, out of several, that sends from the same UDP port as a response.
+
+    Linux and ConnectX derive the port from both QPNs, so the two directions have the same.
+    """
+    sharing = [one for one in near if one.requests.latest.src_port == response.src_port]
+    return sharing[0] if len(sharing) == 1 and len(near) > 1 else None
 
 
 def likeliest(candidates: list[Exchange], response: Packet) -> Exchange:

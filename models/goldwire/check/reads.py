@@ -11,7 +11,7 @@ _POSITION = attrgetter("position")
 _MAX_RESENDS_KEPT = 64
 
 
-def possible_mtus(path_mtu: int) -> tuple[int, ...]:
+def _possible_mtus(path_mtu: int) -> tuple[int, ...]:
     """Return the path MTU if it is known, and otherwise all of them."""
     return (path_mtu,) if path_mtu else PATH_MTUS
 
@@ -48,7 +48,7 @@ class Read:
                 f"{reth.length} bytes at {reth.address:#x}, outside the original "
                 f"{self.reth.length} bytes at {self.reth.address:#x}"
             )
-        if all(offset != index * size for size in possible_mtus(path_mtu)):
+        if all(offset != index * size for size in _possible_mtus(path_mtu)):
             return f"an address {offset} bytes into the original, but a PSN {index} packets into it"
         return None
 
@@ -66,7 +66,9 @@ class Read:
             if (index + 1) * response.size < length or response.size not in PATH_MTUS:
                 return None
             return f"leaves nothing for a Last packet of the {length} bytes requested"
-        totals = [index * size + response.size for size in possible_mtus(path_mtu)]
+        if index * path_mtu + response.size == length and (path_mtu or not index):
+            return None
+        totals = [index * size + response.size for size in _possible_mtus(path_mtu)]
         if any(total == length or total in self.stops_at for total in totals):
             return None
         if index and not path_mtu:
@@ -91,8 +93,8 @@ class Reads:
         if not index:
             return None
         read = self._reads[index - 1]
-        is_inside = position < read.limit and (not path_mtu or position < read.end(path_mtu))
-        return read if is_inside else None
+        offset = (position - read.position) * path_mtu
+        return read if position < read.limit and (offset < read.reth.length or not offset) else None
 
     def forget_before(self, position: int) -> None:
         self._reads = [read for read in self._reads if read.limit > position]

@@ -9,10 +9,11 @@ from goldwire.check.cm import Terms
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.mtu import PathMtu
 from goldwire.check.packet import Packet, Write
-from goldwire.check.reads import Read, Reads, possible_mtus
+from goldwire.check.reads import Read, Reads
 from goldwire.check.resends import difference, same_partition
 from goldwire.check.retries import Retries
 from goldwire.check.traffic import Traffic
+from goldwire.check.writes import continue_write, open_write
 from goldwire.wire import PATH_MTUS, PSN_MASK, Operation, psn_distance
 
 #: PSNs further apart than this belong to different connections, unless a READ spans them.
@@ -38,10 +39,9 @@ class Requests:
         #: Findings that hold only if the right responses were paired with these requests.
         self.pending: list[Finding] = []
 
-        self._starts_at_first = (
-            terms is not None and 0 <= psn_distance(first.psn, terms.first_psn) < FAR
-        )
-        self.first = terms.first_psn if terms and self._starts_at_first else first.psn
+        self.first, self._starts_at_first = first.psn, False
+        if terms and 0 <= psn_distance(first.psn, terms.first_psn) < FAR:
+            self.first, self._starts_at_first = terms.first_psn, True
         self.traffic.first_psn = self.first
         #: Where the next new request is due: the earliest such place, after an `_open_read`.
         self.next = self.first
@@ -62,12 +62,15 @@ class Requests:
         """The path MTU as far as either direction shows it, or 0."""
         return self.mtu.size or self.responder_mtu
 
+    def learn_responder_mtu(self, size: int) -> None:
+        """Take the path MTU that the responses show, which settles the span of an open READ."""
+        self.responder_mtu = size
+        if size and (read := self._open_read):
+            self.next = read.limit = read.end(size)
+            self._open_read = None
+
     def position_of(self, psn: int) -> int:
         return self.next + psn_distance(psn, self.next)
-
-    def is_next(self, packet: Packet) -> bool:
-        """Say whether a packet plainly follows the ones before."""
-        return packet.psn == self.next & PSN_MASK and not self._open_read
 
     def request_at(self, position: int) -> Packet | None:
         """Return the request that uses a position, which for a READ may begin earlier."""
@@ -78,27 +81,27 @@ class Requests:
 
     def is_surely_used(self, position: int) -> bool:
         """Say whether `request_at` is right about a position whatever the path MTU proves to be."""
-        return position in self.history or bool(
-            self.reads.covering(position, self.path_mtu or max(PATH_MTUS))
-        )
+        largest_mtu = self.path_mtu or max(PATH_MTUS)
+        return position in self.history or self.reads.covering(position, largest_mtu) is not None
 
     def follows_read(self, position: int) -> bool:
         """Say whether the READ that was sent last may end just before a position."""
         if read := self._open_read:
-            return any(read.end(size) == position for size in possible_mtus(self.path_mtu))
+            return any(read.end(size) == position for size in PATH_MTUS)
         last = self.history.get(self.next - 1)
-        return bool(
-            last and last.info.operation is _READ and not last.reth and position >= self.next
-        )
+        if last is None or last.info.operation is not _READ:
+            return False
+        return last.reth is None and position >= self.next
 
-    def append(self, packet: Packet) -> None:
-        """Take a packet for which `is_next` holds."""
+    def append(self, packet: Packet) -> bool:
+        """Take a packet if it plainly follows the ones before, and say whether it does."""
+        if packet.psn != self.next & PSN_MASK or self._open_read:
+            return False
         self._add_new(self.next, packet, contiguous=True, exact=True)
+        return True
 
     def observe(self, packet: Packet) -> None:
         """Take any request."""
-        if self._open_read and self.path_mtu:
-            self.next, self._open_read = self._open_read.end(self.path_mtu), None
         position = self.position_of(packet.psn)
         if position < self.next or self._resumes_open_read(position, packet):
             self._resend(position, packet)
@@ -113,6 +116,13 @@ class Requests:
             self._open_read.limit = min(self._open_read.limit, position)
             self._open_read = None
         self._add_new(position, packet, contiguous=contiguous, exact=exact)
+
+    def acknowledge(self, position: int) -> None:
+        """Note that a response covers everything through a position."""
+        if position > self.answered:
+            self.answered = position
+            if position > self.acknowledged:
+                self.acknowledged = position
 
     def objection_to_resend(self, position: int, packet: Packet) -> str | None:
         """Return how a packet differs from what used its position before, if it does."""
@@ -141,9 +151,9 @@ class Requests:
         if not read or packet.info.operation is not _READ or position >= read.limit:
             return False
         reth = packet.reth
-        return bool(reth and reth.length) and not (
-            reth and read.objection_to_resend(position, reth, 0)
-        )
+        if reth is None or not reth.length:
+            return False
+        return read.objection_to_resend(position, reth, path_mtu=0) is None
 
     def _add_new(self, position: int, packet: Packet, *, contiguous: bool, exact: bool) -> None:
         """`contiguous` says that no PSN need be missing before it, and `exact` that none is."""
@@ -192,9 +202,8 @@ class Requests:
         self.traffic.retransmissions += 1
         origin = f"repeats frame {original.frame}" if original else "is resent, or out of order"
         self._report(packet, Rule.RETRANSMISSION, f"{packet.name} {origin}")
-        if position <= self.cursor and (
-            finding := self.retries.on_rewind(position, packet, original)
-        ):
+        is_rewind = position <= self.cursor
+        if is_rewind and (finding := self.retries.on_rewind(position, packet, original)):
             self._findings.append(finding)
         if finding := self.retries.on_resend(position, packet, original):
             self.pending.append(finding)
@@ -226,7 +235,7 @@ class Requests:
         previous, following = self.history.get(position - 1), self.history.get(position + 1)
         if previous:
             self._check_order(previous, packet)
-        if following:
+        if following and position >= self.first:
             self._check_order(packet, following, culprit=packet)
         self._record(position, packet, previous, is_original=False)
 
@@ -251,30 +260,12 @@ class Requests:
             self._report(packet, Rule.PKEY_CHANGE, f"{message} {earlier.pkey:#06x}")
 
     def _follow_write(self, position: int, packet: Packet, previous: Packet | None) -> None:
-        """Hold the packets of a WRITE to the DMA length in its first one, even across gaps."""
         if packet.info.starts:
-            reth = packet.reth
-            is_sound = packet.size in PATH_MTUS
-            write = Write(position, reth.length, packet.size) if reth and is_sound else None
-            packet.write = self._write = write
+            self._write = open_write(position, packet)
             return
         write = previous.write if previous else self._write
-        if write is None:
-            return
-        remaining = write.length - (position - write.position) * write.path_mtu
-        if not 0 < remaining < write.length:
-            return
-        if packet.info.ends:
-            if packet.size == remaining:
-                return
-        elif packet.size != write.path_mtu:
-            return  # one of the two has the wrong size, which is the path MTU's rule
-        elif packet.size < remaining:
-            packet.write = write
-            return
-        message = f"{packet.name} carries {packet.size} bytes, but {remaining} remain of the DMA"
-        more = "" if packet.info.ends else ", so it should be the Last packet"
-        self._report(packet, Rule.DMA_LENGTH, f"{message} length of {write.length}{more}")
+        if write and (finding := continue_write(write, position, packet)):
+            self._findings.append(finding)
 
     def _report(self, packet: Packet, rule: Rule, message: str) -> None:
         self._findings.append(packet.finding(rule, message))

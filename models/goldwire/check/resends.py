@@ -42,9 +42,15 @@ def are_unrelated(original: Packet, packet: Packet) -> bool:
     """Say whether two packets differ in more ways than one fault in a resend would make them."""
     if packet.info is not original.info:
         return True
+    before, after = original.reth, packet.reth
+    if packet.info.operation is Operation.READ and before and after:
+        is_inside = 0 <= after.address - before.address <= before.length
+        return before.rkey != after.rkey and not is_inside
     differences = [original.headers[part] != packet.headers[part] for part in (_ADDRESS, _RKEY)]
     return sum(differences) + _payloads_differ(original, packet) > 1
 
 
 def _payloads_differ(one: Packet, other: Packet) -> bool:
-    return one.size != other.size or (one.captured == other.captured and one.digest != other.digest)
+    return one.size != other.size or (
+        one.captured == other.captured and one.payload_digest != other.payload_digest
+    )

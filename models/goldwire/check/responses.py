@@ -1,6 +1,7 @@
 """The responses that one QP receives, judged without their requests."""
 
 from goldwire.check.findings import Finding, Rule, duration_text
+from goldwire.check.msn import MessageCount
 from goldwire.check.mtu import PathMtu
 from goldwire.check.packet import Packet
 from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation, psn_distance
@@ -8,7 +9,7 @@ from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation, psn_dista
 #: As many as `max_dest_rd_atomic` can be.
 _ATOMIC_RESULTS_KEPT = 256
 _READ_RESPONSE, _ACKNOWLEDGE = Operation.READ_RESPONSE, Operation.ACKNOWLEDGE
-_FIRST_NAK_SYNDROME = AckKind.RNR_NAK
+FIRST_NAK_SYNDROME = AckKind.RNR_NAK
 
 _NAKS: dict[int, tuple[Rule, str]] = {
     Nak.SEQUENCE: (
@@ -32,7 +33,7 @@ _NAKS: dict[int, tuple[Rule, str]] = {
 
 
 def is_nak(aeth: Aeth | None) -> bool:
-    return aeth is not None and aeth.syndrome >= _FIRST_NAK_SYNDROME
+    return aeth is not None and aeth.syndrome >= FIRST_NAK_SYNDROME
 
 
 def nak_event(packet: Packet, aeth: Aeth) -> Finding:
@@ -58,9 +59,7 @@ class Responses:
         #: The response with the highest position so far, NAKs aside.
         self._furthest: Packet | None = None
         self._highest = 0
-        #: The MSN that no new response may fall below, and the highest that was ever given.
-        self.msn: int | None = None
-        self.peak_msn: int | None = None
+        self.msn = MessageCount()
         #: Whether a NAK has put the QP into its error state.
         self.has_failed = False
         self._last_nak: tuple[int, Packet] | None = None
@@ -82,7 +81,7 @@ class Responses:
         for position in list(self._atomic_results)[:-count]:
             del self._atomic_results[position]
 
-    def observe(self, packet: Packet, aeth: Aeth | None, *, may_be_replay: bool) -> None:
+    def observe(self, packet: Packet, aeth: Aeth | None, may_be_replay: bool) -> None:
         """Take a response. `may_be_replay` says that its request is known to have been resent."""
         if self.latest is None:
             self._highest = packet.psn - 1
@@ -90,10 +89,14 @@ class Responses:
         position = self._highest + step
         operation = packet.info.operation
         if aeth:
-            is_replay = step < 1 or (may_be_replay and operation is not _ACKNOWLEDGE)
-            self._check_msn(packet, aeth.msn, is_replay)
+            is_plain_ack = operation is _ACKNOWLEDGE
+            is_replay = step < 1 or (may_be_replay and not is_plain_ack)
+            earlier = self.msn.falls(aeth.msn, position, is_replay, is_plain_ack)
+            if earlier is not None and not self.has_failed:
+                message = f"{packet.name} has MSN {aeth.msn} after {earlier}"
+                self._report(packet, Rule.MSN_BACKWARDS, message)
         self.latest = packet
-        if aeth and aeth.syndrome >= _FIRST_NAK_SYNDROME:
+        if aeth and aeth.syndrome >= FIRST_NAK_SYNDROME:
             self._observe_nak(position, packet, aeth)
             return
         if operation is _READ_RESPONSE:
@@ -106,21 +109,6 @@ class Responses:
             self._highest, self._furthest = position, packet
         elif operation is not _ACKNOWLEDGE:
             self._report(packet, Rule.RETRANSMISSION, f"{packet.name} is sent again")
-
-    def _check_msn(self, packet: Packet, msn: int, is_replay: bool) -> None:
-        if self.msn is None or self.peak_msn is None:
-            self.msn = self.peak_msn = msn
-            return
-        if psn_distance(msn, self.msn) >= 0:
-            if psn_distance(msn, self.peak_msn) > 0:
-                self.peak_msn = msn
-            if is_replay:
-                return  # it may carry a later MSN than the responses that follow it
-        elif not is_replay and not self.has_failed:
-            self._report(
-                packet, Rule.MSN_BACKWARDS, f"{packet.name} has MSN {msn} after {self.msn}"
-            )
-        self.msn = msn
 
     def _observe_nak(self, position: int, packet: Packet, aeth: Aeth) -> None:
         self._findings.append(nak_event(packet, aeth))

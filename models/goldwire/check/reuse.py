@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from goldwire.check.exchange import Exchange
 from goldwire.check.packet import Packet
-from goldwire.check.requests import FAR
+from goldwire.check.requests import FAR, Requests
 from goldwire.check.resends import are_unrelated
 from goldwire.check.responses import Responses
 from goldwire.wire import Service, psn_distance
@@ -35,8 +35,12 @@ def judge_request(exchange: Exchange, packet: Packet) -> Verdict:
         return Verdict.NEW
     if original is None and abs(position - requests.next) > FAR:
         return Verdict.NEW
+    if original and _runs_into_older_connection(requests, position, packet):
+        return Verdict.NEW
     if not packet.info.starts:
         return Verdict.SAME
+    if position < requests.first <= requests.acknowledged:
+        return Verdict.NEW
     if position <= requests.first and _after_silence(requests.latest, packet):
         return Verdict.NEW
     if original and not requests.objection_to_resend(position, packet):
@@ -45,7 +49,7 @@ def judge_request(exchange: Exchange, packet: Packet) -> Verdict:
         return Verdict.NEW
     if original and _cannot_be_a_resend(exchange, position, original, packet):
         return Verdict.NEW
-    return Verdict.UNSURE if responses and responses.peak_msn else Verdict.SAME
+    return Verdict.UNSURE if responses and responses.msn.peak else Verdict.SAME
 
 
 def _cannot_be_a_resend(
@@ -54,8 +58,16 @@ def _cannot_be_a_resend(
     if packet.info.service is Service.UC:
         return True
     requests = exchange.requests
-    could_start_afresh = position <= max(requests.acknowledged, requests.first)
-    return could_start_afresh and are_unrelated(original, packet)
+    is_known_unanswered = exchange.responses and position > max(
+        requests.acknowledged, requests.first
+    )
+    return not is_known_unanswered and are_unrelated(original, packet)
+
+
+def _runs_into_older_connection(requests: Requests, position: int, packet: Packet) -> bool:
+    """Say whether requests that began below the first PSN seen now contradict what was seen."""
+    began_below = requests.request_at(requests.first - 1) is not None
+    return began_below and requests.objection_to_resend(position, packet) is not None
 
 
 def confirms_new_connection(exchange: Exchange, response: Packet) -> bool:
@@ -64,7 +76,12 @@ def confirms_new_connection(exchange: Exchange, response: Packet) -> bool:
 
 
 def answers_waiting(exchange: Exchange, response: Packet) -> bool:
-    return bool(exchange.waiting) and 0 <= psn_distance(response.psn, exchange.waiting[0].psn) < FAR
+    """Say whether a response is to the waiting requests, and not to the ones before them."""
+    if not exchange.waiting:
+        return False
+    requests = exchange.requests
+    start = min(requests.position_of(exchange.waiting[0].psn), requests.next + 1)
+    return requests.position_of(response.psn) >= start
 
 
 def starts_new_responses(responses: Responses, packet: Packet) -> bool:
@@ -75,16 +92,17 @@ def starts_new_responses(responses: Responses, packet: Packet) -> bool:
     if abs(step) > FAR:
         return True
     is_suspect = packet.src_port != latest.src_port or _after_silence(latest, packet)
-    if is_suspect and step < 1:
+    aeth = packet.aeth
+    if step < 1 and (is_suspect or (aeth and aeth.msn <= 1 and _has_lower_msn(responses, packet))):
         return True
     return (is_suspect or abs(step) > _LARGE_STEP) and _has_lower_msn(responses, packet)
 
 
 def _has_lower_msn(responses: Responses | None, packet: Packet) -> bool:
     aeth = packet.aeth
-    if aeth is None or responses is None or responses.peak_msn is None:
+    if aeth is None or responses is None or responses.msn.peak is None:
         return False
-    return psn_distance(aeth.msn, responses.peak_msn) < 0
+    return psn_distance(aeth.msn, responses.msn.peak) < 0
 
 
 def _after_silence(earlier: Packet, packet: Packet) -> bool:

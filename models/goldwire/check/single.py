@@ -45,10 +45,10 @@ def _check_alignment(packet: Packet) -> Finding | None:
 
 
 def _check_dma_length(packet: Packet) -> Finding | None:
-    reth = packet.reth
-    if not reth or (reth.length == packet.size if packet.info.ends else reth.length > packet.size):
+    length, size = packet.dma_length, packet.size
+    if length is None or (length == size if packet.info.ends else length > size):
         return None
-    message = f"{packet.name} carries {packet.size} bytes, but its DMA length is {reth.length}"
+    message = f"{packet.name} carries {size} bytes, but its DMA length is {length}"
     more = "" if packet.info.ends else ", which leaves none for the Last packet"
     return packet.finding(Rule.DMA_LENGTH, message + more)
 

@@ -33,7 +33,10 @@ class Traffic:
     latency_total_ns: int = 0
     latency_max_ns: int = 0
 
-    def add_latency(self, time_ns: int) -> None:
+    def add_latency(self, sent_ns: int | None, answered_ns: int | None) -> None:
+        if sent_ns is None or answered_ns is None or answered_ns < sent_ns:
+            return
+        time_ns = answered_ns - sent_ns
         self.latency_count += 1
         self.latency_total_ns += time_ns
         if time_ns > self.latency_max_ns:

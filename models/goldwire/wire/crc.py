@@ -1,5 +1,7 @@
 """The invariant CRC of every RDMA packet, and the variant CRC of native InfiniBand."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -67,14 +69,20 @@ def icrc_prefix(framing: Framing) -> bytes:
     return b"" if framing in (Framing.IB_LOCAL, Framing.IB_GLOBAL) else MASKED_LRH
 
 
+def masked(covered: bytes, fields: Iterable[VariantField], fill: int = 0xFF) -> bytes:
+    """Return the bytes with the bits of some fields taken from `fill`."""
+    data = bytearray(covered)
+    for field in fields:
+        for offset, mask in enumerate(field.mask, field.offset):
+            data[offset] = data[offset] & ~mask | fill & mask
+    return bytes(data)
+
+
 def _recipe(framing: Framing) -> tuple[int, int, int]:
     """Return the size of the headers with variant fields, their mask, and the CRC's start."""
     fields = VARIANT_FIELDS[framing]
     size = fields[-1].offset + 1
-    mask = 0
-    for field in fields:
-        mask |= int.from_bytes(field.mask) << 8 * (size - field.offset - len(field.mask))
-    return size, mask, crc32(icrc_prefix(framing))
+    return size, int.from_bytes(masked(bytes(size), fields)), crc32(icrc_prefix(framing))
 
 
 _RECIPES = tuple(_recipe(framing) for framing in Framing)
@@ -88,20 +96,30 @@ def icrc(framing: Framing, covered: bytes) -> bytes:
 
 
 _VCRC_POLYNOMIAL_REFLECTED = 0xD008
+_VCRC_BITS = 16
+_VCRC_SIZE_STEP = 384
+_VCRC_ALL_ONES = 0xFFFF
 
 
-def _vcrc_of_byte(value: int) -> int:
-    for _ in range(8):
-        value = value >> 1 ^ (_VCRC_POLYNOMIAL_REFLECTED if value & 1 else 0)
-    return value
-
-
-_VCRC_TABLE = tuple(_vcrc_of_byte(value) for value in range(256))
+@cache
+def _vcrc_taps(size: int) -> tuple[int, ...]:
+    """For each bit of the VCRC, highest first: the bits of `size` bytes whose parity it is."""
+    effects, register = [], 1
+    for _ in range(8 * size):
+        register = register >> 1 ^ (_VCRC_POLYNOMIAL_REFLECTED if register & 1 else 0)
+        effects.append(f"{register:016b}")
+    # The effect of the last bit comes first, and so lands in the highest place.
+    rows = "".join(effects)
+    return tuple(int(rows[bit::_VCRC_BITS], 2) for bit in range(_VCRC_BITS))
 
 
 def vcrc(covered: bytes) -> bytes:
     """Return the VCRC as sent, of the bytes from the LRH through the ICRC."""
-    crc = 0xFFFF
-    for byte in covered:
-        crc = crc >> 8 ^ _VCRC_TABLE[(crc ^ byte) & 0xFF]
-    return (crc ^ 0xFFFF).to_bytes(VCRC_SIZE, "little")
+    # Parities of whole numbers are many times faster in Python than a table lookup per byte.
+    # Leading zeros do not change a CRC, so a few sizes of taps serve all lengths.
+    size = -(-len(covered) // _VCRC_SIZE_STEP) * _VCRC_SIZE_STEP
+    message = (int.from_bytes(covered, "little") ^ _VCRC_ALL_ONES) << 8 * (size - len(covered))
+    crc = 0
+    for taps in _vcrc_taps(size):
+        crc = crc << 1 | (message & taps).bit_count() & 1
+    return (crc ^ _VCRC_ALL_ONES).to_bytes(VCRC_SIZE, "little")
