@@ -172,3 +172,13 @@ def test_registers_identify_the_device_and_keep_its_mac(device, rig):
     assert [device.read32(offset) for offset in offsets] == [0x4748_0001, 0x02, 0x0200]
     assert device.read32(regs.PORT_STATUS.offset) == 0x4_0000
     assert HcaConfig.of(device).qps == rig.attr.max_qp
+
+
+def test_destroyed_qp_leaves_its_multicast_groups(device, rig):
+    rig.needs(Feature.MULTICAST)
+    ud = rig.connect(QpType.UD)
+    member = QpArgs(qpn=ud.qp.qp_num, gid=GROUP)
+    assert command(device, Command.ATTACH_MCAST, member) == "OK"
+    ud.qp.close()
+    rig.create(QpType.UD, qp_num=member.qpn)
+    assert command(device, Command.DETACH_MCAST, member) == "NOT_FOUND"

@@ -129,3 +129,22 @@ def test_vlan_must_match_but_its_priority_need_not(rig):
         rc.inject(write_only(100, region, b"data"), vlans=vlans)
     rc.expect(ack(100, msn=1))
     assert rig.counters() == {"rx_drop_address": 2, "rx_write_requests": 1}
+
+
+@pytest.mark.parametrize("gid_type", [GidType.ROCE_V1, GidType.ROCE_V2], ids=["grh", "ipv6"])
+@pytest.mark.parametrize(
+    ("damage", "counter"),
+    [
+        (lambda frame: frame[:53], "rx_drop_malformed"),
+        (lambda frame: frame[:-1], "rx_drop_malformed"),
+        (lambda frame: frame[:14] + b"\x40" + frame[15:], "rx_drop_malformed"),
+        (lambda frame: frame[:20] + b"\x06" + frame[21:], "rx_drop_not_rdma"),
+        (lambda frame: frame[:-5] + b"x" + frame[-4:], "rx_icrc_encapsulated"),
+    ],
+    ids=["cut-in-header", "cut-in-icrc", "version", "next-header", "payload"],
+)
+def test_damaged_ipv6_or_rocev1_frame_is_dropped_for_its_reason(rig, gid_type, damage, counter):
+    rig.readdress("2001:db8::2", "2001:db8::1", gid_type=gid_type)
+    rc, region = rig.connect(), rig.region(4)
+    rig.inject_frames(damage(rc.frame(write_only(100, region, b"evil"))))
+    assert (region.read(), rig.counters()) == (bytes(4), {counter: 1})

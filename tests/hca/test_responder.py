@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from goldwire.verbs import SGE, WC, Access, Feature, WcFlags, WcOpcode, WcStatus
+from goldwire.verbs import SGE, WC, Access, Feature, QpState, WcFlags, WcOpcode, WcStatus
 from goldwire.wire import AtomicEth, Reth, cnp
 from tests.hca.packets import (
     ack,
@@ -209,3 +209,12 @@ def test_congestion_notification_is_counted_and_changes_nothing(rig):
     rc.inject(cnp(0x11))
     rc.expect_silence()
     assert (rig.counters(), rc.state) == ({"rp_cnp_ignored": 1}, "RTS")
+
+
+def test_duplicate_read_is_dropped_once_the_qp_no_longer_allows_reads(rig):
+    rc, region = rig.connect(), rig.region()
+    rc.inject(read_request(100, region, 4))
+    rc.expect_psns(100)
+    rc.move(QpState.RTS, qp_access_flags=Access.NONE)
+    rc.inject(read_request(100, region, 4))
+    rc.expect_silence()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from goldwire.verbs import SGE, Access, Feature, QpType
+from goldwire.verbs import SGE, Access, Feature, QpState, QpType
 from goldwire.wire import AtomicEth, Reth, Vlan, icrc
 from tests.hca.packets import (
     ack,
@@ -372,3 +372,20 @@ def test_receive_with_a_bad_lkey_is_an_operational_error(rig, flaw):
     rc.expect_receives((1, "LOC_PROT_ERR"))
     assert (rc.state, good.read(), bad.read()) == ("ERR", bytes(4), bytes(4))
     assert rig.counters() == {"resp_operation_errors": 1, "resp_cqe_error": 1}
+
+
+@pytest.mark.parametrize(
+    ("change", "counter"),
+    [
+        (lambda rig, rc: rig.host.set_pkey(0, 0x8123), "bad_pkey_cntr"),
+        (lambda rig, rc: rig.host.del_gid(0), "rx_drop_address"),
+        (lambda rig, rc: rc.move(QpState.ERR), "rx_drop_qp_state"),
+    ],
+    ids=["pkey", "gid", "state"],
+)
+def test_peer_that_was_admitted_is_checked_again_after_a_change(rig, change, counter):
+    rc, region = rig.connect(), rig.region(4)
+    rc.inject(write_only(100, region, b"good"))
+    change(rig, rc)
+    rc.inject(write_only(101, region, b"late"))
+    assert (region.read(), rig.counters()) == (b"good", {"rx_write_requests": 1, counter: 1})

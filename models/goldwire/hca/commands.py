@@ -104,7 +104,7 @@ class Commands:
     def _set_pkey(self, mailbox: bytes) -> None:
         entry = PkeyArgs.unpack(mailbox)
         _require(entry.index < self._config.pkeys)
-        self._core.port.pkeys[entry.index] = entry.pkey
+        self._core.port.set_pkey(entry.index, entry.pkey)
 
     def _set_page(self, mailbox: bytes) -> None:
         entry = PageArgs.unpack(mailbox)

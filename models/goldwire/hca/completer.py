@@ -9,7 +9,17 @@ from goldwire.hca.errors import WorkError
 from goldwire.hca.rings import INDEX_MASK
 from goldwire.hca.work import ATOMIC_SIZE, SendWork
 from goldwire.regs.hca import Completion, Counter, QpState, WcStatus
-from goldwire.wire import OPCODES, PSN_MASK, RNR_DELAY_NS, AckKind, Aeth, Nak, Opcode, Packet
+from goldwire.wire import (
+    ACK_WITHOUT_CREDITS,
+    OPCODES,
+    PSN_MASK,
+    RNR_DELAY_NS,
+    AckKind,
+    Aeth,
+    Nak,
+    Opcode,
+    Packet,
+)
 
 if TYPE_CHECKING:
     from goldwire.hca.qp import QueuePair
@@ -70,7 +80,7 @@ class Completer:
             self._receive_data(psn, packet)
         elif packet.payload or packet.aeth is None:
             self._ignore()
-        elif packet.aeth.kind != AckKind.ACK:
+        elif packet.aeth.syndrome > ACK_WITHOUT_CREDITS:
             self._receive_nak(psn, packet.aeth)
         elif not self._acknowledge(psn + 1):
             self._imply_nak()
@@ -139,7 +149,7 @@ class Completer:
     def _receive_data(self, psn: int, packet: Packet) -> None:
         """Act on a READ or atomic response."""
         queue = self._queue
-        is_negative = packet.aeth is not None and packet.aeth.kind != AckKind.ACK
+        is_negative = packet.aeth is not None and packet.aeth.syndrome > ACK_WITHOUT_CREDITS
         has_stray_payload = packet.atomic_ack is not None and packet.payload
         if is_negative or has_stray_payload or not queue.awaiting_data:
             self._ignore()

@@ -143,8 +143,10 @@ class Hca:
         agenda = self._agenda
         while timer := agenda.due_timer():
             timer.expire()
-        frames = self._uncollected[:max_frames]
-        del self._uncollected[:max_frames]
+        frames = []
+        if self._uncollected:
+            frames = self._uncollected[:max_frames]
+            del self._uncollected[:max_frames]
         while agenda.senders and len(frames) != max_frames:
             sender, _ = agenda.senders.popitem(last=False)
             if (frame := sender.take_turn()) is not None:

@@ -45,30 +45,45 @@ class Directory:
     def deliver(self, decoded: Decoded) -> None:
         """Take a packet that has passed the checks on arrival through to its end."""
         route, packet, _ = decoded
-        port = self._core.port
-        if packet.dest_qp == MULTICAST_QPN:
-            members = self.groups.get(address_to_gid(route.dst))
-            if members and (gid_index := port.multicast_index(route)) is not None:
-                for qpn in members:
-                    self._offer(decoded, qpn, gid_index)
-                return
-        self._offer(decoded, packet.dest_qp, port.unicast_index(route))
+        port, qp = self._core.port, self.find(packet.dest_qp)
+        # Nothing else in a packet decides its admission, and a connection keeps repeating these.
+        credentials = (route, packet.opcode & SERVICE_MASK, packet.pkey, port.revision)
+        if qp is not None and qp.admitted == credentials:
+            self._hand_over(qp, decoded)
+            return
+        for qp in self._addressees(decoded):
+            if (refusal := self._refusal(qp, decoded)) is not None:
+                self._core.counters[refusal] += 1
+                continue
+            if qp.is_connected and packet.opcode != CNP_OPCODE:
+                qp.admitted = credentials
+            self._hand_over(qp, decoded)
 
-    def _offer(self, decoded: Decoded, qpn: int, gid_index: int | None) -> None:
-        counters, qp, opcode = self._core.counters, self.find(qpn), decoded.packet.opcode
-        if gid_index is None:
-            counters[Counter.RX_DROP_ADDRESS] += 1
-        elif qp is None:
-            counters[Counter.RX_DROP_UNKNOWN_QP] += 1
-        elif (refusal := self._refusal(qp, decoded)) is not None:
-            counters[refusal] += 1
-        elif opcode not in RESPONSE_OPCODES:
+    def _addressees(self, decoded: Decoded) -> list[QueuePair]:
+        """Return the QPs that a packet names. If there are none, count why."""
+        route, packet, _ = decoded
+        port = self._core.port
+        if packet.dest_qp == MULTICAST_QPN and port.multicast_index(route) is not None:
+            members = self.groups.get(address_to_gid(route.dst), ())
+            if members:
+                return [self.qps[self.slot(qpn)] for qpn in members]
+        if port.unicast_index(route) is None:
+            self._core.counters[Counter.RX_DROP_ADDRESS] += 1
+        elif (qp := self.find(packet.dest_qp)) is None:
+            self._core.counters[Counter.RX_DROP_UNKNOWN_QP] += 1
+        else:
+            return [qp]
+        return []
+
+    def _hand_over(self, qp: QueuePair, decoded: Decoded) -> None:
+        opcode = decoded.packet.opcode
+        if opcode not in RESPONSE_OPCODES:
             if qp.awaits_first_request:
                 qp.awaits_first_request = False
-                self._core.events.add(EventType.COMM_EST, qpn)
-            qp.responder.receive(decoded, gid_index)
+                self._core.events.add(EventType.COMM_EST, qp.qpn)
+            qp.responder.receive(decoded)
         elif opcode == CNP_OPCODE:
-            counters[Counter.RP_CNP_IGNORED] += 1
+            self._core.counters[Counter.RP_CNP_IGNORED] += 1
         else:
             qp.completer.receive(decoded.packet)
 

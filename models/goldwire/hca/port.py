@@ -46,6 +46,8 @@ class Port(ABC):
         self.mac = bytes(MAC_SIZE)
         self.gids: dict[int, GidArgs] = {}
         self.pkeys = [DEFAULT_PKEY] + [0] * (config.pkeys - 1)
+        #: Grows whenever an address or a P_Key changes.
+        self.revision = 0
         self._events = events
         self._encoders: dict[AddressVector, Encoder] = {}
         self.readdress()
@@ -59,6 +61,10 @@ class Port(ABC):
         if entry.kind == GidType.UNUSED:
             del self.gids[entry.index]
         self.readdress()
+
+    def set_pkey(self, index: int, pkey: int) -> None:
+        self.pkeys[index] = pkey
+        self.revision += 1
 
     def set_link(self, *, up: bool) -> None:
         if not up:
@@ -76,6 +82,7 @@ class Port(ABC):
 
     def readdress(self) -> None:
         """Forget whatever was derived from the port's addresses."""
+        self.revision += 1
         self._encoders.clear()
 
     def encoder(self, av: AddressVector) -> Encoder | None:

@@ -68,6 +68,8 @@ class QueuePair:
         self.av = AddressVector()
         self.mtu = core.config.max_mtu
         self.dest_qpn = 0
+        #: What the last packet that was admitted showed. See `Directory.deliver`.
+        self.admitted: object = None
         #: The next request raises COMM_EST.
         self.awaits_first_request = False
         #: SQ_DRAINED is still to be raised.
@@ -100,6 +102,7 @@ class QueuePair:
         """Make one of the `TRANSITIONS`."""
         old, new = self.state, QpState(attributes.state)
         self.state, self.attributes, self.av = new, attributes, av
+        self.admitted = None
         self.awaits_first_request = new is QpState.RTR and self.is_connected
         if self.awaits_first_request:
             self.mtu = mtu_of_code(attributes.path_mtu)
@@ -121,6 +124,7 @@ class QueuePair:
     def enter_error(self) -> None:
         if self.state is not QpState.ERR:
             self.state = QpState.ERR
+            self.admitted = None
             self.notify_drained = False
             self.completer.timer.stop()
             self.receiver.report_if_last()

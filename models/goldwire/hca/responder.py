@@ -69,7 +69,7 @@ class ReliableResponder:
         self._expected_psn = psn
         self._last_data_psn = psn_add(psn, -1)
 
-    def receive(self, decoded: Decoded, gid_index: int) -> None:
+    def receive(self, decoded: Decoded) -> None:
         packet, counters = decoded.packet, self._core.counters
         ahead = packet.psn - self._expected_psn & PSN_MASK
         if ahead == 0:

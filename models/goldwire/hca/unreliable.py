@@ -8,7 +8,7 @@ from goldwire.hca import faults
 from goldwire.hca.faults import Fault, NotReady, Rejected
 from goldwire.hca.messages import Messages
 from goldwire.regs.hca import Completion, Counter, WcOpcode
-from goldwire.wire import GRH_SIZE, Decoded, Deth, Packet, psn_add
+from goldwire.wire import GRH_SIZE, MULTICAST_QPN, Decoded, Deth, Packet, psn_add
 
 if TYPE_CHECKING:
     from goldwire.hca.qp import QueuePair
@@ -34,7 +34,7 @@ class UnreliableResponder:
     def start_at(self, psn: int) -> None:
         self._expected_psn = psn
 
-    def receive(self, decoded: Decoded, gid_index: int) -> None:
+    def receive(self, decoded: Decoded) -> None:
         try:
             self._execute(decoded.packet)
         except NotReady:
@@ -66,7 +66,7 @@ class DatagramResponder:
     def start_at(self, psn: int) -> None:
         """Datagrams have no sequence."""
 
-    def receive(self, decoded: Decoded, gid_index: int) -> None:
+    def receive(self, decoded: Decoded) -> None:
         qp, packet = self._qp, decoded.packet
         try:
             if packet.deth is not None and packet.deth.qkey != qp.attributes.qkey:
@@ -75,7 +75,7 @@ class DatagramResponder:
                 raise Rejected(faults.INVALID_REQUEST)
             else:
                 self._store(decoded)
-                self._complete(decoded, packet.deth, gid_index)
+                self._complete(decoded, packet.deth)
         except NotReady:
             qp.core.counters[Counter.OUT_OF_BUFFER] += 1
         except Rejected as rejection:
@@ -91,9 +91,12 @@ class DatagramResponder:
         else:
             receiver.fill(buffer, GRH_SIZE, payload)
 
-    def _complete(self, decoded: Decoded, deth: Deth, gid_index: int) -> None:
-        qp, packet = self._qp, decoded.packet
-        source_mac, service_level = qp.core.port.origin(decoded.route)
+    def _complete(self, decoded: Decoded, deth: Deth) -> None:
+        route, packet, _ = decoded
+        qp, port = self._qp, self._qp.core.port
+        source_mac, service_level = port.origin(route)
+        is_multicast = packet.dest_qp == MULTICAST_QPN
+        gid_index = port.multicast_index(route) if is_multicast else port.unicast_index(route)
         entry = Completion(
             opcode=WcOpcode.RECV,
             wqe_index=qp.receiver.release(),
@@ -104,7 +107,7 @@ class DatagramResponder:
             has_immediate=packet.immediate is not None,
             has_grh=bool(decoded.network_header),
             source_qpn=deth.src_qp,
-            gid_index=gid_index,
+            gid_index=gid_index or 0,
             source_mac=source_mac,
             pkey_index=qp.matching_pkey_index(packet.pkey) or 0,
             sl=service_level,
