@@ -10,6 +10,7 @@ egress/gw_flow_assembler.sv
 egress/gw_flow_egress.sv
 egress/gw_flow_layout.sv
 egress/gw_flow_overlay.sv
+egress/gw_flow_place.sv
 egress/gw_flow_planner.sv
 egress/gw_flow_route.sv
 egress/gw_flow_sender.sv

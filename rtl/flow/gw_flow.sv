@@ -127,12 +127,17 @@ module gw_flow import gw_flow_pkg::*; #(
   logic [1:0][31:0] acl_groups;
   logic shed_upcalls, entered, finished, egress_empty;
 
+  // Writes are whole words, as AXI4-Lite permits: strobes would cost a LUT for each bit of the key.
+  logic unused_strobes;
+  assign unused_strobes = ^s_axil_wstrb;
+
   gw_flow_regs u_regs (
     .*,
-    .clk     (clk_i),
-    .rst     (rst_i),
-    .hwif_in (shown),
-    .hwif_out(written)
+    .clk         (clk_i),
+    .rst         (rst_i),
+    .s_axil_wstrb('1),
+    .hwif_in     (shown),
+    .hwif_out    (written)
   );
 
   gw_flow_control #(

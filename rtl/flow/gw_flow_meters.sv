@@ -20,16 +20,18 @@ module gw_flow_meters import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   } tokens_t;
 
   logic [N-1:0] limited_q;
+  logic [N-1:0] running_q;  // limited since the cycle before, in which the bucket was filled
   tokens_t rates_q[N], tokens_q[N];
   bytes_t bursts_q[N];
   logic [$bits(bytes_t):0] left;  // in the chosen bucket after the charge, with a sign
 
   assign left     = {1'b0, tokens_q[index_i].bytes} - $bits(left)'(bytes_i);
-  assign admits_o = !limited_q[index_i] || !left[$bits(bytes_t)];
+  assign admits_o = !running_q[index_i] || !left[$bits(bytes_t)];
 
-  function automatic tokens_t refilled(tokens_t tokens, tokens_t rate, bytes_t burst);
+  function automatic tokens_t refilled(tokens_t tokens, tokens_t rate, bytes_t burst, logic fill);
     logic [$bits(tokens_t):0] sum = {1'b0, tokens} + (tick_i ? {1'b0, rate} : '0);
-    return sum[$bits(tokens_t)-:$bits(left)] >= {1'b0, burst} ? {burst, 24'd0} : tokens_t'(sum);
+    logic overflows = sum[$bits(tokens_t)-:$bits(left)] >= {1'b0, burst};
+    return fill || overflows ? {burst, 24'd0} : tokens_t'(sum);
   endfunction
 
   always_ff @(posedge clk_i) begin
@@ -37,15 +39,15 @@ module gw_flow_meters import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
       if (limited_q[i]) begin
         automatic tokens_t tokens = tokens_q[i];
         if (charge_i && 32'(index_i) == i) tokens.bytes = bytes_t'(left);
-        tokens_q[i] <= refilled(tokens, rates_q[i], bursts_q[i]);
+        tokens_q[i] <= refilled(tokens, rates_q[i], bursts_q[i], !running_q[i]);
       end
       if (command_i.write_meter && 32'(command_i.index) == i) begin
         limited_q[i] <= meter_i.limited;
         rates_q[i]   <= meter_i.rate;
         bursts_q[i]  <= meter_i.burst;
-        if (!limited_q[i]) tokens_q[i] <= {meter_i.burst, 24'd0};
       end
     end
+    running_q <= limited_q;
     if (command_i.sweep) limited_q <= '0;
   end
 endmodule

@@ -32,7 +32,6 @@ module gw_flow_assembler import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   output logic                 last_o,
   output label_t               label_o
 );
-  localparam int unsigned Lanes = DataW / 16;
   localparam int unsigned TemplateBeats = TemplateBytes / Bytes;
   localparam int unsigned TemplateAddrW = $clog2(Tunnels * TemplateBeats);
 
@@ -107,19 +106,13 @@ module gw_flow_assembler import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   slot_t  laid_slot_q;
   label_t laid_label_q;
 
-  for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
-    word_t word;
-
-    gw_flow_overlay u_overlay (
-      .layout_i  (layout_q),
-      .place_i   (read_slot_q.index * pos_t'(Lanes) + pos_t'(lane)),
-      .template_i(swap_bytes(template_data[16*lane+:16])),
-      .stored_i  (swap_bytes(stored_i[16*lane+:16])),
-      .word_o    (word)
-    );
-
-    assign laid[16*lane+:16] = swap_bytes(word) & {{8{keep[2*lane+1]}}, {8{keep[2*lane]}}};
-  end
+  gw_flow_overlay #(.DataW(DataW)) u_overlay (
+    .layout_i  (layout_q),
+    .index_i   (read_slot_q.index),
+    .template_i(template_data),
+    .stored_i,
+    .data_o    (laid)
+  );
 
   gw_flow_span #(.DataW(DataW)) u_keep (
     .index_i(read_slot_q.index),
@@ -138,7 +131,7 @@ module gw_flow_assembler import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   always_ff @(posedge clk_i) begin
     if (advance) laid_slot_q <= read_slot_q;
     if (advance && read_slot_q.valid) begin
-      laid_q       <= laid;
+      for (int unsigned i = 0; i < Bytes; i++) laid_q[8*i+:8] <= keep[i] ? laid[8*i+:8] : '0;
       keep_q       <= keep;
       summed_q     <= summed;
       laid_label_q <= layout_q.label;

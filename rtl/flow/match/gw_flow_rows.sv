@@ -21,6 +21,7 @@ module gw_flow_rows import gw_flow_search_pkg::*; #(
   always_comb begin
     digest = '0;
     for (int unsigned w = 0; w < Words; w++) digest ^= shares[w];
+    digest = mixed(digest);
   end
 
   for (genvar way = 0; way < Ways; way++) begin : gen_way

@@ -23,6 +23,11 @@ package gw_flow_search_pkg;
     return rotated(word, turns[4:0]) ^ rotated(word, turns[9:5]) ^ rotated(word, turns[14:10]);
   endfunction
 
+  // A linear hash would leave half of some ways out of reach of addresses that count up.
+  function automatic logic [31:0] mixed(logic [31:0] folded);
+    return folded + rotated(folded, 5'd13);
+  endfunction
+
   function automatic logic [31:0] row_taps(int unsigned way, int unsigned row_bit);
     return scrambled((way + 1) * 64 + row_bit);
   endfunction

@@ -56,13 +56,14 @@ module gw_flow_search_serial import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_
     else if (!done_o) cycle_q <= cycle_q + 1'b1;
   end
 
-  gw_ram #(.T(key_t), .Depth(Ways)) u_masks (
+  // Deeper than it need be: so wide a RAM would otherwise be built from thousands of LUTs.
+  gw_ram #(.T(key_t), .Depth(2 ** $bits(command_i.way))) u_masks (
     .clk_i,
     .we_i   (command_i.write_mask),
-    .waddr_i(command_i.way[$clog2(Ways)-1:0]),
+    .waddr_i(command_i.way),
     .wdata_i(entry_key_i),
     .re_i   (cycle_q < 8'(Ways)),
-    .raddr_i(cycle_q[$clog2(Ways)-1:0]),
+    .raddr_i(cycle_q),
     .rdata_o(mask)
   );
 

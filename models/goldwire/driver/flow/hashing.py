@@ -3,21 +3,26 @@
 from functools import cache
 
 _WORD_BITS = 32
+_MIX_TURN = 13
 _WORD = (1 << _WORD_BITS) - 1
 
 
 def digest(masked_key: int) -> int:
-    """Fold a key to one word, each of its own words in three rotations."""
+    """Fold a key to one word, each of its own words in three rotations, and mix that."""
     folded = 0
     for number in range(-(-masked_key.bit_length() // _WORD_BITS)):
         if word := masked_key >> _WORD_BITS * number & _WORD:
             for turn in _turns(number):
-                folded ^= word << turn | word >> _WORD_BITS - turn
-    return folded & _WORD
+                folded ^= _rotated(word, turn)
+    return folded + _rotated(folded, _MIX_TURN) & _WORD
 
 
 def row_of(key_digest: int, way: int, rows: int) -> int:
     return sum(((key_digest & taps).bit_count() & 1) << bit for bit, taps in _row_taps(way, rows))
+
+
+def _rotated(word: int, turn: int) -> int:
+    return (word << turn | word >> _WORD_BITS - turn) & _WORD
 
 
 @cache

@@ -1,0 +1,16 @@
+"""The driver on the simulated pipeline."""
+
+import pytest
+
+from goldwire_tb.flow.design import flow_design
+from goldwire_tb.launcher import configuration, simulate
+
+
+@pytest.mark.rtl
+@pytest.mark.parametrize(("config", "flows"), [("small", 275), ("fast", 900)])
+def test_the_driver_runs_the_rtl(config, flows):
+    settings = {"flows": flows, "meters": configuration("gw_flow", config)["Meters"]}
+    result = simulate(
+        flow_design(config), "tests.flow_driver.device_bench", settings=settings, random_start=True
+    )
+    assert len(result.tests) == 6
