@@ -47,7 +47,7 @@ module gw_responder_receive
 
     facts_d.is_expected  = packet.psn == receiver.expected_psn;
     facts_d.is_duplicate = psn_precedes(packet.psn, receiver.expected_psn);
-    facts_d.carries_data = is_send_or_write(packet.opcode);
+    facts_d.carries_data = is_write;
     facts_d.is_valid     = is_write && starts != receiver.is_writing
         && early_i.attributes.allows_write && length_is_right;
     facts_d.key_allows   = packet.key_allows || packet.payload_length == '0;
