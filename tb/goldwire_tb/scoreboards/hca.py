@@ -19,6 +19,7 @@ from goldwire_tb.scoreboards.hca_wire import WireWatch
 from goldwire_tb.scoreboards.report import Report
 
 _BLIND_WAIT_NS = 256 * TICK_NS
+_RESPONDING = (StepKind.RESPOND, StepKind.ANSWER)
 _PACKETS_ACCEPTED = COUNTERS.at(Counter.RCVD_PKTS)
 _MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold back the next
 
@@ -48,7 +49,7 @@ class HcaScoreboard(uvm_scoreboard):
             StepKind.RECEIVE_RESPONSE: deque(),
         }
         self._mailbox = bytearray(COMMAND_ARGS.count * REGISTER_BYTES)
-        self._acknowledged: deque[Cause | None] = deque()
+        self._responses: deque[Cause | None] = deque()
         self._at_rest = False
 
     def on_register(self, access: RegisterAccess) -> None:
@@ -65,7 +66,9 @@ class HcaScoreboard(uvm_scoreboard):
             word = access.value.to_bytes(REGISTER_BYTES, "little")
             self._mailbox[position : position + REGISTER_BYTES] = word
         elif access.offset == COMMAND_START.offset:
-            self.memory.note_command(COMMAND_START.decode(access.value)["opcode"], self._mailbox)
+            command = COMMAND_START.decode(access.value)["opcode"]
+            self._report.note(f"command {command} starts, with {self._mailbox[:16].hex(' ', -4)}")
+            self.memory.note_command(command, self._mailbox)
 
     def on_frame_in(self, frame: Frame) -> None:
         self._at_rest = False
@@ -91,6 +94,7 @@ class HcaScoreboard(uvm_scoreboard):
         ticks, kind, slot = sample.word >> 24, sample.word >> 16 & 0xFF, sample.word & 0xFFFF
         self.set_time(ticks)
         cause = self.memory.cause = self._cause(StepKind(kind), slot, sample.cycle)
+        self._report.note(cause)
         try:
             frame = self.model.step(cause.kind, cause.slot)
         except IllegalStep as refusal:
@@ -99,7 +103,7 @@ class HcaScoreboard(uvm_scoreboard):
             )
         self.timers.note(cause.slot)
         if frame is not None:
-            self._acknowledged.append(cause if cause.kind == StepKind.RESPOND else None)
+            self._responses.append(cause if cause.kind in _RESPONDING else None)
             self._frames.expect(frame, cause=str(cause))
 
     def on_frame_out(self, frame: Frame) -> None:
@@ -159,7 +163,7 @@ class HcaScoreboard(uvm_scoreboard):
         if not self._frames.outstanding:
             self._report.fail("the HCA sent a frame for which it took no step", actual=frame)
         self._frames.observe(frame)
-        if response := self._acknowledged.popleft():
+        if response := self._responses.popleft():
             self._check_data_landed(frame, response)
 
     def _check_data_landed(self, frame: Frame, response: Cause) -> None:

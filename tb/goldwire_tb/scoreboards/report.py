@@ -23,16 +23,22 @@ class Report:
         self._test_name = test_name
         self._context = RunContext.current()
         self._frames: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
+        self._history: deque[object] = deque(maxlen=_FRAMES_KEPT)
         self._repeat_command = self._context.repeat_command
 
     def restart(self, repeat_command: str) -> None:
         """Forget the frames so far, because the simulator now serves another test."""
         self._frames.clear()
+        self._history.clear()
         self._repeat_command = repeat_command
 
     def record(self, frame: Frame) -> None:
         """Keep a frame for the capture. Subscribe this to a stream before any check."""
         self._frames.append(frame)
+
+    def note(self, event: object) -> None:
+        """Keep an event, such as a step of the trace, whose text helps to read a failure."""
+        self._history.append(event)
 
     def fail(
         self,
@@ -61,7 +67,11 @@ class Report:
             wanted = capture.with_suffix(".expected.pcap")
             write_pcap(wanted, [(cycle * CYCLE_NS, expected)])
             lines.append(f"expected: {wanted}")
-        raise Mismatch("\n  ".join(lines))
+        if self._history:
+            history = capture.with_suffix(".history.txt")
+            history.write_text("".join(f"{event}\n" for event in self._history))
+            lines.append(f"history:  {history}")
+        raise Mismatch("\n  ".join(lines)) from None
 
     def finish(self) -> None:
         """End the test, which fails if it compared nothing."""
