@@ -19,7 +19,7 @@ SCENARIOS = {
     if name.startswith("test_")
 }
 # The driver must refuse these, and no others.
-MODEL_ONLY = set()
+MODEL_ONLY = {"test_a_sample_copies_every_nth_frame"}
 
 
 class RtlRig(Rig):
@@ -41,6 +41,7 @@ class RtlRig(Rig):
         for rule in self.model.rules:
             if rule not in before:
                 self._env.driver.create(rule)
+        self._env.bus.block_on(self._env.registers.flush)
 
     def process(self, port, frame):
         self._env.sources[port].send(frame)

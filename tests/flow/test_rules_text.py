@@ -89,6 +89,11 @@ def test_an_error_names_the_file_the_line_and_the_word(rest, message):
         load(f"# a comment\nflow create 0 ingress pattern {rest}")
 
 
+def test_raw_headers_must_form_a_whole_tunnel():
+    with pytest.raises(InputError, match="not all the outer headers of vxlan"):
+        load("set raw_encap 0 eth / vxlan vni is 1 / end_set")
+
+
 def test_a_duplicate_names_its_twin():
     with pytest.raises(InputError, match=r"line 2: .*line 1 has the same pattern"):
         load(f"{RULE}\n{RULE}")

@@ -118,6 +118,17 @@ def test_6_7_lacp_takes_its_own_channel_whatever_the_rules(rig):
     assert rig.fate(link / SlowProtocol(subtype=3) / bytes(50)) == "rule"
 
 
+def test_6_9a_ports_and_rules_drop_what_exceeds_their_meters(rig):
+    rig.load(
+        "set port-rate 2 bps 0 burst 250",
+        "set meter 7 bps 0 burst 150",
+        rule("tcp", f"meter mtr_id 7 / {to(1)}"),
+    )
+    metered, other = bytes(FRAME).ljust(100, b"\0"), bytes(eth()).ljust(100, b"\0")
+    assert [rig.fate(metered) for _ in range(2)] == [1, "meter"]
+    assert [rig.fate(other, 2) for _ in range(3)] == ["upcall", "upcall", "meter"]
+
+
 def test_6_10_local_and_remote_mirrors_leave_the_original_alone(rig):
     rig.load(
         SET_VXLAN,

@@ -102,7 +102,10 @@ def flow(
             totals = run.process(frames, folder.write)
     print(f"{run.frames_in} frames in, through the {'RTL, matching the ' if rtl else ''}model")
     _print_rules(console, dict(zip(pipeline.rules, totals.hits, strict=True)))
-    _print_table(("Dropped", "Reason"), [(n, why.value) for why, n in totals.drops.items() if n])
+    _print_table(
+        ("Dropped", "Reason"),
+        [(totals.drops[why], why.value) for why in DropReason if why in totals.drops],
+    )
     _print_table(("Frames", "File"), [(n, out / name) for name, n in sorted(folder.frames.items())])
 
 

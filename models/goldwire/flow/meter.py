@@ -25,23 +25,23 @@ class Bucket:
     """Starts full. Without a rate it admits everything."""
 
     def __init__(self) -> None:
-        self._rate: Rate | None = None
+        self.rate: Rate | None = None
         self._tokens = 0
         self._filled_ns = 0
 
     def set_rate(self, rate: Rate | None, now_ns: int) -> None:
         """Change the rate at once, keeping no more tokens than the new burst."""
-        if self._rate is not None:
-            self._refill(self._rate, now_ns)
+        if self.rate is not None:
+            self._refill(self.rate, now_ns)
         elif rate is not None:
             self._tokens = rate.burst_bytes * _TOKENS_PER_BYTE
-        self._rate = rate
+        self.rate = rate
         self._filled_ns = now_ns
 
     def admits(self, length: int, now_ns: int) -> bool:
-        if self._rate is None:
+        if self.rate is None:
             return True
-        self._refill(self._rate, now_ns)
+        self._refill(self.rate, now_ns)
         cost = length * _TOKENS_PER_BYTE
         if self._tokens < cost:
             return False

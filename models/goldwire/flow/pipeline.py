@@ -116,6 +116,10 @@ class Pipeline:
         """Create a meter for `Meter` actions, or change it. None lifts the limit."""
         self._state.meters.setdefault(meter, Bucket()).set_rate(rate, self._clock.now_ns)
 
+    @property
+    def meters(self) -> dict[int, Rate | None]:
+        return {meter: bucket.rate for meter, bucket in self._state.meters.items()}
+
     def drops(self) -> dict[DropReason, int]:
         """Return the count of every reason that has occurred."""
         return dict(self._drops)

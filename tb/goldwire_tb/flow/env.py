@@ -95,12 +95,14 @@ class FlowEnv(uvm_env):
         self.model.configure(self.driver.settings)
 
     async def copy_settings(self) -> None:
-        """Give the RTL the model's settings, ports and links."""
+        """Give the RTL the model's settings, ports, links and meters."""
 
         def program() -> None:
             self.driver.configure(self.model.settings)
             for port in range(self.ports):
                 self.driver.configure_port(port, self.model.port_config(port))
+            for meter, rate in self.model.meters.items():
+                self.driver.set_meter(meter, rate)
 
         self._drive_links()
         await self.run(program)

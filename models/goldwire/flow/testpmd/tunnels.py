@@ -78,6 +78,9 @@ def parse_raw_tunnel(words: Words) -> Tunnel:
     kind = next((kind for kind in TunnelType if kind.value in headers), None)
     if kind is None:
         raise words.error("the headers must include vxlan, geneve, nvgre, pbb or stt")
+    has_ip = "ipv4" in headers or "ipv6" in headers
+    if "eth" not in headers or has_ip == (kind is TunnelType.PBB):
+        raise words.error(f"these are not all the outer headers of {kind.value}, from eth on")
     return _tunnel_of(kind, headers, options)
 
 
