@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from struct import Struct
 
-from goldwire.capture.record import Record
+from goldwire.capture.record import Record, new_record
 from goldwire.capture.source import (
     MAX_FRAME_SIZE,
     MAX_RECORD_SIZE,
@@ -64,4 +64,4 @@ def read_pcap(magic: bytes, read: Read) -> Iterator[Record]:
             data, wire_length = without_fcs(data, wire_length, fcs_size)
         number += 1
         time_ns = seconds * NS_PER_SECOND + fraction * ns_per_unit
-        yield Record(number, time_ns, data, wire_length, link_type, 0)
+        yield new_record((number, time_ns, data, wire_length, link_type, 0))

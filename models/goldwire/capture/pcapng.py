@@ -5,7 +5,7 @@ from enum import IntEnum
 from struct import error, unpack_from
 from typing import NamedTuple
 
-from goldwire.capture.record import LinkType, Record
+from goldwire.capture.record import LinkType, Record, new_record
 from goldwire.capture.source import (
     MAX_RECORD_SIZE,
     NS_PER_SECOND,
@@ -167,7 +167,9 @@ class _Reader:
         if fcs_size or length < len(data):
             data, length = without_fcs(data, max(length, len(data)), fcs_size)
         self._number += 1
-        return Record(self._number, time_ns, data, length, interface.link_type, interface.number)
+        return new_record(
+            (self._number, time_ns, data, length, interface.link_type, interface.number)
+        )
 
     def _interface(self, index: int) -> _Interface:
         if index >= len(self._interfaces):

@@ -58,7 +58,7 @@ class Checker:
             self._template_matches += 1
         else:
             packet = self._dissect(record)
-        if packet:
+        if packet is not None:
             self._judge(packet)
         if not self.frames % _FRAMES_PER_TIDYING:
             self._connections.tidy(record.number - _FRAMES_PER_TIDYING)

@@ -67,17 +67,11 @@ class Connections:
 
     def on_response(self, packet: Packet) -> None:
         replies = self._replies.get((packet.hosts, packet.qp))
-        exchange = replies.exchange if replies else None
-        if (
-            replies
-            and exchange
-            and not exchange.waiting
-            and exchange.observe_response(replies.responses, packet, only_if_awaited=True)
-        ):
+        if replies and replies.exchange and replies.exchange.observe_ordinary(packet):
             return
         replies = self._place(packet)
         if replies.exchange:
-            replies.exchange.observe_response(replies.responses, packet, only_if_awaited=False)
+            replies.exchange.observe_response(replies.responses, packet)
         else:
             self._observe_unpaired(replies, packet)
 
@@ -199,7 +193,7 @@ class Connections:
         same_port = shares_source_port(near, packet)
         vouched = [one for one in candidates if one is same_port or self._is_mirrored(one, packet)]
         if candidates or not current:
-            for exchange in contenders(near, candidates, packet.psn):
+            for exchange in contenders(near, candidates, same_port, packet.psn):
                 replies.is_contested = True
                 exchange.contest()
         if candidates:

@@ -6,10 +6,19 @@ from goldwire.check.findings import Finding, Rule, Severity
 from goldwire.check.packet import Packet
 from goldwire.check.reads import Read
 from goldwire.check.requests import Requests
-from goldwire.check.responses import FIRST_NAK_SYNDROME, Responses, is_nak, nak_event
-from goldwire.wire import PATH_MTUS, RNR_DELAY_NS, AckKind, Aeth, Nak, Operation
+from goldwire.check.responses import Responses, is_nak, nak_event
+from goldwire.wire import (
+    PATH_MTUS,
+    PSN_MASK,
+    RNR_DELAY_NS,
+    AckKind,
+    Aeth,
+    Nak,
+    Operation,
+)
 
 _READ, _READ_RESPONSE = Operation.READ, Operation.READ_RESPONSE
+_ACKNOWLEDGE = Operation.ACKNOWLEDGE
 _PROBATION_RESPONSES = 64
 
 
@@ -97,31 +106,57 @@ class Exchange:
             return request is not None
         return not wrong_kind(self.requests, position, request, response)
 
-    def observe_response(
-        self, responses: Responses, packet: Packet, *, only_if_awaited: bool
-    ) -> bool:
-        """Take a response, and return True; or leave it, if told to when it is not awaited."""
+    def observe_ordinary(self, packet: Packet) -> bool:
+        """Take a response if it is just what is due, and say whether it is.
+
+        This is a short cut for most packets: it does what `observe_response` would do.
+        """
+        requests, responses, info = self.requests, self.responses, packet.info
+        acknowledged = requests.acknowledged
+        position = acknowledged + (packet.psn - acknowledged & PSN_MASK)
+        if not responses or self.waiting or position == acknowledged or position <= requests.resent:
+            return False
+        if info.operation is _ACKNOWLEDGE:
+            request = requests.history.get(position)
+            if request is None or not request.info.has_payload:
+                return False
+        elif info.operation is _READ_RESPONSE:
+            path_mtu = responses.mtu.settled
+            read = requests.reads.covering(position, path_mtu)
+            if read is None or not read.is_due(position, packet, path_mtu):
+                return False
+            request = read.request
+        else:
+            return False
+        if not responses.observe_ordinary(packet):
+            return False
+        self.traffic.responses += 1
+        if info.starts:
+            self.traffic.add_latency(request.time_ns, packet.time_ns)
+        requests.acknowledged = requests.answered = position
+        return True
+
+    def observe_response(self, responses: Responses, packet: Packet) -> None:
+        """Take any response."""
         requests = self.requests
         position = requests.position_of(packet.psn)
         request, read = requests.history.get(position), None
         if request is None or request.info.operation is _READ:
             read = requests.reads.covering(position, requests.path_mtu)
             request = read.request if read else request
-        if only_if_awaited and (request is None or position <= requests.answered):
-            return False
         self.traffic.responses += 1
         aeth = packet.aeth
         if request is None and not self._is_plausible(position, packet, aeth):
-            return True
-        if aeth and aeth.syndrome >= FIRST_NAK_SYNDROME:
-            responses.observe(packet, aeth, False)
+            return
+        if aeth and is_nak(aeth):
+            responses.observe(packet, aeth, may_be_replay=False)
             self._observe_nak(position, packet, aeth)
-            return True
+            return
 
         if read and packet.info.operation is _READ_RESPONSE:
             self._observe_read_response(read, position, responses, packet, aeth)
         else:
-            responses.observe(packet, aeth, position <= requests.resent)
+            responses.observe(packet, aeth, may_be_replay=position <= requests.resent)
             if request and (finding := wrong_kind(requests, position, request, packet)):
                 requests.pending.append(finding)
         if position > requests.answered:
@@ -130,7 +165,6 @@ class Exchange:
             requests.acknowledge(position)
         if requests.pending and not self.is_on_probation:
             self.release()
-        return True
 
     def release(self) -> None:
         """Report the findings that were held back."""
@@ -171,9 +205,8 @@ class Exchange:
         self, read: Read, position: int, responses: Responses, packet: Packet, aeth: Aeth | None
     ) -> None:
         requests = self.requests
-        if packet.info.starts != (position == read.position) or read.resumed_at:
-            self._hold(wrong_start(read, position, responses, packet))
-        responses.observe(packet, aeth, position <= requests.resent)
+        self._hold(wrong_start(read, position, responses, packet))
+        responses.observe(packet, aeth, may_be_replay=position <= requests.resent)
         if responses.mtu.size != requests.responder_mtu and not self.is_doubtful:
             requests.learn_responder_mtu(responses.mtu.size)
         path_mtu = requests.mtu.size or responses.mtu.size

@@ -21,10 +21,10 @@ class MessageCount:
 
     def falls(self, msn: int, position: int, is_replay: bool, is_plain_ack: bool) -> int | None:
         """Take a response's MSN. Return the earlier one if it has fallen below that."""
-        floor = self.floor
-        if self.peak is None or psn_distance(msn, self.peak) > 0:
-            self.peak = msn
+        floor, peak = self.floor, self.peak
         rise = 0 if floor is None else psn_distance(msn, floor)
+        if peak is None or (rise if peak == floor else psn_distance(msn, peak)) > 0:
+            self.peak = msn
         if rise >= 0 and (is_replay or not (is_plain_ack or self._looks_new(msn, position, rise))):
             self._replayed = msn
             return None

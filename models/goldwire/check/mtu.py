@@ -14,14 +14,15 @@ class PathMtu:
     for a disagreement waits until then.
     """
 
-    __slots__ = ("_agreed", "_findings", "_largest", "_settled", "_witnesses", "size")
+    __slots__ = ("_agreed", "_findings", "_largest", "_witnesses", "settled", "size")
 
     def __init__(self, findings: list[Finding], agreed: int = 0) -> None:
         self._findings = findings
         self._agreed = agreed
         #: The best guess, or 0 while there is none.
         self.size = agreed
-        self._settled = bool(agreed)
+        #: The size once it is beyond doubt, and 0 before.
+        self.settled = agreed
         #: The first full packet of each size, until the size is settled; then that of this size.
         self._witnesses: dict[int, Packet] = {}
         #: The longest Last or Only packet before the size is settled.
@@ -30,7 +31,7 @@ class PathMtu:
     def observe(self, packet: Packet) -> None:
         """Learn from a packet that has a payload, or judge it."""
         size = packet.size
-        if self._settled:
+        if self.settled:
             if size > self.size or (size < self.size and not packet.info.ends):
                 self._blame(packet)
         elif packet.info.ends:
@@ -44,14 +45,14 @@ class PathMtu:
 
     def conclude(self) -> None:
         """Settle on what has been seen. A short packet is a likelier fault than a long one."""
-        if self._witnesses and not self._settled:
+        if self._witnesses and not self.settled:
             self._settle(max(self._witnesses))
 
     def start_afresh(self) -> None:
         """Forget an inferred size, since what follows may be another connection."""
         if not self._agreed:
             self.conclude()
-            self.size, self._settled, self._witnesses, self._largest = 0, False, {}, None
+            self.size, self.settled, self._witnesses, self._largest = 0, 0, {}, None
 
     def conflict_with(self, peer: "PathMtu") -> Finding | None:
         """Return what contradicts the other end's size, once both are concluded."""
@@ -69,7 +70,7 @@ class PathMtu:
         return packet.finding(Rule.PATH_MTU, f"{message} is {peer.size}")
 
     def _settle(self, size: int) -> None:
-        self.size, self._settled = size, True
+        self.size = self.settled = size
         witness = self._witnesses.pop(size)
         for packet in self._witnesses.values():
             self._blame(packet)

@@ -1,7 +1,7 @@
 """What the checker keeps of a packet."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from ipaddress import ip_address
 from struct import Struct
 from zlib import crc32
@@ -15,6 +15,8 @@ Hosts = tuple[bytes, bytes, tuple[int, ...]]
 _LID_SIZE = 2
 _DMA_LENGTH = slice(12, 16)
 _RETH = Struct("!QII")
+# A named tuple's own constructor is a Python function, and too slow to call for every READ.
+_new_reth = partial(tuple.__new__, Reth)
 
 
 def reverse(hosts: Hosts) -> Hosts:
@@ -87,7 +89,9 @@ class Packet:
     @property
     def reth(self) -> Reth | None:
         """Of a packet whose opcode has one. None if the capture cut it."""
-        return Reth(*_RETH.unpack_from(self.headers)) if len(self.headers) >= _RETH.size else None
+        return (
+            _new_reth(_RETH.unpack_from(self.headers)) if len(self.headers) >= _RETH.size else None
+        )
 
     @property
     def aeth(self) -> Aeth | None:

@@ -46,10 +46,13 @@ class PsnIndex:
             del self._exchanges[key]
 
 
-def contenders(near: list[Exchange], candidates: list[Exchange], psn: int) -> list[Exchange]:
+def contenders(
+    near: list[Exchange], candidates: list[Exchange], same_port: Exchange | None, psn: int
+) -> list[Exchange]:
     """Return the exchanges whose pairing a response puts in doubt, by fitting more than one.
 
-    The candidates are the unpaired exchanges that await the response.
+    The candidates are the unpaired exchanges that await the response, and `same_port` is what
+    `shares_source_port` found.
     """
     paired = [one for one in near if one.responses]
     if not candidates:
@@ -58,7 +61,8 @@ def contenders(near: list[Exchange], candidates: list[Exchange], psn: int) -> li
     rivals = [
         one
         for one in paired
-        if one.awaits(psn) or (one.is_on_probation and one.latest_frame > since)
+        if one.awaits(psn)
+        or (one.is_on_probation and (one is same_port or one.latest_frame > since))
     ]
     return [*candidates, *rivals] if rivals or len(candidates) > 1 else []
 

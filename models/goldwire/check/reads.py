@@ -1,13 +1,11 @@
 """READ requests, each of which uses as many PSNs as it has responses."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_right
 from dataclasses import dataclass
-from operator import attrgetter
 
 from goldwire.check.packet import Packet
 from goldwire.wire import PATH_MTUS, Reth, packet_count
 
-_POSITION = attrgetter("position")
 _MAX_RESENDS_KEPT = 64
 
 
@@ -59,6 +57,16 @@ class Read:
         if stop not in self.stops_at:
             self.stops_at = (*self.stops_at[-_MAX_RESENDS_KEPT:], stop)
 
+    def is_due(self, position: int, response: Packet, path_mtu: int) -> bool:
+        """Say whether a response has the very opcode and size that a first reply calls for."""
+        index, info = position - self.position, response.info
+        if info.starts != (index == 0) or (index and not path_mtu):
+            return False
+        remaining = self.reth.length - index * path_mtu
+        return (
+            response.size == remaining if info.ends else 0 < response.size == path_mtu < remaining
+        )
+
     def objection_to_response(self, position: int, response: Packet, path_mtu: int) -> str | None:
         """Return why a response has the wrong size or ends in the wrong place, if it does."""
         index, length = position - self.position, self.reth.length
@@ -66,8 +74,6 @@ class Read:
             if (index + 1) * response.size < length or response.size not in PATH_MTUS:
                 return None
             return f"leaves nothing for a Last packet of the {length} bytes requested"
-        if index * path_mtu + response.size == length and (path_mtu or not index):
-            return None
         totals = [index * size + response.size for size in _possible_mtus(path_mtu)]
         if any(total == length or total in self.stops_at for total in totals):
             return None
@@ -79,17 +85,20 @@ class Read:
 class Reads:
     """The recent READs of one requester, in PSN order."""
 
-    __slots__ = ("_reads",)
+    __slots__ = ("_positions", "_reads")
 
     def __init__(self) -> None:
         self._reads: list[Read] = []
+        self._positions: list[int] = []
 
     def add(self, read: Read) -> None:
-        insort(self._reads, read, key=_POSITION)
+        index = bisect_right(self._positions, read.position)
+        self._positions.insert(index, read.position)
+        self._reads.insert(index, read)
 
     def covering(self, position: int, path_mtu: int) -> Read | None:
         """Return the READ that has, or may have, a response at this position."""
-        index = bisect_right(self._reads, position, key=_POSITION)
+        index = bisect_right(self._positions, position)
         if not index:
             return None
         read = self._reads[index - 1]
@@ -98,3 +107,4 @@ class Reads:
 
     def forget_before(self, position: int) -> None:
         self._reads = [read for read in self._reads if read.limit > position]
+        self._positions = [read.position for read in self._reads]

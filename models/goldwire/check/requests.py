@@ -14,10 +14,13 @@ from goldwire.check.resends import difference, same_partition
 from goldwire.check.retries import Retries
 from goldwire.check.traffic import Traffic
 from goldwire.check.writes import continue_write, open_write
-from goldwire.wire import PATH_MTUS, PSN_MASK, Operation, psn_distance
+from goldwire.wire import PATH_MTUS, PSN_MASK, Operation, packet_count, psn_distance
 
 #: PSNs further apart than this belong to different connections, unless a READ spans them.
 FAR = 1 << 16
+
+#: An ACK may be lost after it was captured, so answered requests can still be resent.
+_ANSWERED_KEPT = 512
 
 _READ, _WRITE = Operation.READ, Operation.WRITE
 
@@ -140,7 +143,8 @@ class Requests:
 
     def forget_all_but(self, count: int) -> None:
         """Bound the memory in use: keep only the latest packets."""
-        excess = len(self.history) - count
+        unanswered = max(self.next - self.acknowledged, 0)
+        excess = len(self.history) - min(count, unanswered + _ANSWERED_KEPT)
         if excess > 0:
             self.forgotten = max(self.forgotten, max(islice(self.history, excess)) + 1)
             self.history = dict(islice(self.history.items(), excess, None))
@@ -159,7 +163,8 @@ class Requests:
         """`contiguous` says that no PSN need be missing before it, and `exact` that none is."""
         previous = self.history.get(position - 1)
         follows_known = position > self.forgotten or (self._starts_at_first and not self.history)
-        if exact and follows_known:
+        is_plain_start = packet.info.starts and (previous is None or previous.info.ends)
+        if exact and follows_known and not is_plain_start:
             self._check_order(previous, packet)
         if packet.pkey != self.latest.pkey:
             self._check_partition(self.latest, packet)
@@ -167,7 +172,7 @@ class Requests:
         self.cursor, self.latest = position, packet
         read = self._record(position, packet, previous, is_original=contiguous and follows_known)
         if read:
-            self.next = read.end(self.path_mtu or max(PATH_MTUS))
+            self.next = read.limit if self.path_mtu else read.end(max(PATH_MTUS))
             self._open_read = read if self.next < read.limit else None
 
     def _record(
@@ -180,7 +185,8 @@ class Requests:
         if info.ends:
             traffic.messages[info.opcode] += 1
         if info.has_payload:
-            self.mtu.observe(packet)
+            if packet.size != self.mtu.settled:
+                self.mtu.observe(packet)
             if info.operation is _WRITE and not (info.starts and info.ends):
                 self._follow_write(position, packet, previous)
             return None
@@ -191,8 +197,8 @@ class Requests:
         if reth is None:
             self.has_unknown_spans = True
             return None
-        read = Read(position, reth, packet, is_original, limit=0)
-        read.limit = read.end(self.path_mtu or min(PATH_MTUS))
+        limit = position + packet_count(reth.length, self.path_mtu or min(PATH_MTUS))
+        read = Read(position, reth, packet, is_original, limit)
         self.reads.add(read)
         self.traffic.payload_bytes += reth.length
         return read

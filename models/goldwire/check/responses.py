@@ -4,12 +4,21 @@ from goldwire.check.findings import Finding, Rule, duration_text
 from goldwire.check.msn import MessageCount
 from goldwire.check.mtu import PathMtu
 from goldwire.check.packet import Packet
-from goldwire.wire import RNR_DELAY_NS, AckKind, Aeth, Nak, Operation, psn_distance
+from goldwire.wire import (
+    PSN_MASK,
+    PSN_WINDOW,
+    RNR_DELAY_NS,
+    AckKind,
+    Aeth,
+    Nak,
+    Operation,
+    psn_distance,
+)
 
 #: As many as `max_dest_rd_atomic` can be.
 _ATOMIC_RESULTS_KEPT = 256
 _READ_RESPONSE, _ACKNOWLEDGE = Operation.READ_RESPONSE, Operation.ACKNOWLEDGE
-FIRST_NAK_SYNDROME = AckKind.RNR_NAK
+_FIRST_NAK_SYNDROME = AckKind.RNR_NAK
 
 _NAKS: dict[int, tuple[Rule, str]] = {
     Nak.SEQUENCE: (
@@ -33,7 +42,7 @@ _NAKS: dict[int, tuple[Rule, str]] = {
 
 
 def is_nak(aeth: Aeth | None) -> bool:
-    return aeth is not None and aeth.syndrome >= FIRST_NAK_SYNDROME
+    return aeth is not None and aeth.syndrome >= _FIRST_NAK_SYNDROME
 
 
 def nak_event(packet: Packet, aeth: Aeth) -> Finding:
@@ -81,7 +90,26 @@ class Responses:
         for position in list(self._atomic_results)[:-count]:
             del self._atomic_results[position]
 
-    def observe(self, packet: Packet, aeth: Aeth | None, may_be_replay: bool) -> None:
+    def observe_ordinary(self, packet: Packet) -> bool:
+        """Take an ACK or READ response if it is new, in order and no NAK, and say whether it is."""
+        info, furthest = packet.info, self._furthest
+        step = packet.psn - self._highest & PSN_MASK
+        if furthest is None or furthest is not self.latest or not 0 < step < PSN_WINDOW:
+            return False
+        if info.starts != furthest.info.ends or not (info.starts or step == 1):
+            return False
+        if info.extensions_size:
+            aeth = int.from_bytes(packet.headers)
+            if len(packet.headers) < info.extensions_size or aeth >> 24 >= _FIRST_NAK_SYNDROME:
+                return False
+            self._check_msn(packet, aeth & PSN_MASK, self._highest + step, is_replay=False)
+        if info.has_payload and packet.size != self.mtu.settled:
+            self.mtu.observe(packet)
+        self._highest += step
+        self.latest = self._furthest = packet
+        return True
+
+    def observe(self, packet: Packet, aeth: Aeth | None, *, may_be_replay: bool) -> None:
         """Take a response. `may_be_replay` says that its request is known to have been resent."""
         if self.latest is None:
             self._highest = packet.psn - 1
@@ -89,14 +117,10 @@ class Responses:
         position = self._highest + step
         operation = packet.info.operation
         if aeth:
-            is_plain_ack = operation is _ACKNOWLEDGE
-            is_replay = step < 1 or (may_be_replay and not is_plain_ack)
-            earlier = self.msn.falls(aeth.msn, position, is_replay, is_plain_ack)
-            if earlier is not None and not self.has_failed:
-                message = f"{packet.name} has MSN {aeth.msn} after {earlier}"
-                self._report(packet, Rule.MSN_BACKWARDS, message)
+            is_replay = step < 1 or (may_be_replay and operation is not _ACKNOWLEDGE)
+            self._check_msn(packet, aeth.msn, position, is_replay=is_replay)
         self.latest = packet
-        if aeth and aeth.syndrome >= FIRST_NAK_SYNDROME:
+        if aeth and aeth.syndrome >= _FIRST_NAK_SYNDROME:
             self._observe_nak(position, packet, aeth)
             return
         if operation is _READ_RESPONSE:
@@ -109,6 +133,11 @@ class Responses:
             self._highest, self._furthest = position, packet
         elif operation is not _ACKNOWLEDGE:
             self._report(packet, Rule.RETRANSMISSION, f"{packet.name} is sent again")
+
+    def _check_msn(self, packet: Packet, msn: int, position: int, *, is_replay: bool) -> None:
+        earlier = self.msn.falls(msn, position, is_replay, packet.info.operation is _ACKNOWLEDGE)
+        if earlier is not None and not self.has_failed:
+            self._report(packet, Rule.MSN_BACKWARDS, f"{packet.name} has MSN {msn} after {earlier}")
 
     def _observe_nak(self, position: int, packet: Packet, aeth: Aeth) -> None:
         self._findings.append(nak_event(packet, aeth))

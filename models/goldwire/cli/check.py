@@ -1,5 +1,6 @@
 """`goldwire check`: says which rule a capture breaks, and where."""
 
+import gc
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
@@ -13,6 +14,7 @@ from goldwire.check.report import JsonReport, TextReport
 from goldwire.cli.progress import with_progress
 
 _VIOLATION_FOUND = 1
+_OBJECTS_PER_COLLECTION = 100_000
 _SPOOL_IN_MEMORY = 1 << 20
 
 EXAMPLES = """Examples:
@@ -40,6 +42,8 @@ def check(
     ] = False,
 ) -> None:
     """Say which RoCE or InfiniBand rule a capture breaks, and at which frame."""
+    # The checker keeps many small objects and makes no cycles, so collecting is mostly wasted time.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     reader, checker = CaptureReader(capture), Checker()
     is_violated = False
     with SpooledTemporaryFile(_SPOOL_IN_MEMORY, "w+") as spool:
