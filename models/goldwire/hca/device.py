@@ -10,7 +10,7 @@ from goldwire.hca.errors import IllegalStep
 from goldwire.hca.lockstep import Lockstep
 from goldwire.hca.registers import WORD_MASK, Registers
 from goldwire.regs.hca import Counter, Feature, StepKind
-from goldwire.wire import Packet
+from goldwire.wire import PSN_MASK, Packet
 
 _DEFAULT_CONFIG = HcaConfig()
 
@@ -179,6 +179,13 @@ class Hca:
         """Return how many send WQEs the QP in this slot has started and not retired."""
         qp = self._directory.qps.get(slot)
         return qp.send_queue.started - qp.send_queue.retired if qp else 0
+
+    def oldest_wqe_end(self, slot: int) -> int | None:
+        """Return the PSN after those of the WQE that `COMPLETE` would retire, if it is finished."""
+        qp = self._directory.qps.get(slot)
+        if qp is None or qp.send_queue.retired == qp.send_queue.finished:
+            return None
+        return qp.send_queue.works[qp.send_queue.retired].end_psn & PSN_MASK
 
     def _stepper(self) -> Lockstep:
         if self._lockstep is None:

@@ -36,7 +36,7 @@ class RtlDevice:
     def close(self) -> None:
         """Check that the RTL owes nothing and that its counters are the model's."""
         simulator, self._simulator = self._simulator, None
-        if simulator:
+        if simulator and simulator.is_running:
             simulator.call("close")
             simulator.give_back()
 

@@ -42,6 +42,11 @@ class Simulator:
         idle = _idle.get(config)
         return idle.pop() if idle else cls(config)
 
+    @property
+    def is_running(self) -> bool:
+        """False once a call has raised the reason why the simulation ended."""
+        return not self._connection.closed
+
     def give_back(self) -> None:
         _idle.setdefault(self._config, []).append(self)
 

@@ -153,6 +153,8 @@ class HcaScoreboard(uvm_scoreboard):
         return f"It owes {frames} frames, {writes} writes and these steps: {steps or 'none'}."
 
     def _cause(self, kind: StepKind, slot: int, cycle: int) -> Cause:
+        if kind == StepKind.COMPLETE:
+            return Cause(kind, slot, self.model.oldest_wqe_end(slot), cycle)
         if not self._waiting.get(kind):
             return Cause(kind, slot, None, cycle)
         packet = self._waiting[kind].popleft()

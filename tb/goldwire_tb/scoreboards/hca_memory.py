@@ -15,6 +15,7 @@ from goldwire.regs.hca import (
     RingArgs,
     StepKind,
 )
+from goldwire.wire import psn_distance
 from goldwire_tb.agents import MemoryRead, MemoryWrite
 from goldwire_tb.scoreboards.report import Report
 
@@ -22,7 +23,7 @@ _PAGE = 4096
 
 
 class Cause(NamedTuple):
-    """A step of the trace. `psn` is that of the packet that it received, if it received one."""
+    """A step of the trace. `psn` is that of its packet, or the one after a finished WQE's."""
 
     kind: StepKind
     slot: int
@@ -32,6 +33,14 @@ class Cause(NamedTuple):
     def __str__(self) -> str:
         psn = "" if self.psn is None else f", PSN {self.psn:#x}"
         return f"{self.kind.name} of slot {self.slot}{psn} in cycle {self.cycle}"
+
+    def waits_for(self, data: "Cause") -> bool:
+        """Whether this step's completion must land after the payload of that step."""
+        if data.queue != self.queue or data.cycle > self.cycle:
+            return False
+        if self.kind != StepKind.COMPLETE or self.psn is None or data.psn is None:
+            return True
+        return psn_distance(data.psn, self.psn) < 0  # else it answers a later WQE
 
     @property
     def queue(self) -> tuple[int, bool]:
@@ -157,7 +166,7 @@ class ShadowMemory:
         if owed.ring is None or owed.ring.record is not Completion:
             return
         for cause in self.data_in_flight():
-            if cause.queue == owed.cause.queue and cause.cycle <= owed.cause.cycle:
+            if owed.cause.waits_for(cause):
                 what = f"the completion of {owed.cause} landed before the data of {cause}"
                 self._report.fail(what, cycle=cycle)
 
