@@ -16,7 +16,7 @@ from goldwire.wire import Nak, Service
 _Key = tuple[Hosts, int, Service]
 
 #: Beyond this many, those that have been silent longest are forgotten.
-_MAX_CONNECTIONS = 8192
+_MAX_CONNECTIONS = 4096
 #: Requests remembered over all connections, and the bounds on the share of one.
 _HISTORY_BUDGET = 65_536
 _MIN_HISTORY, _MAX_HISTORY = 4, 16_384
