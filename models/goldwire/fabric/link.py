@@ -152,7 +152,8 @@ class _Direction:
     def send(self, frames: list[bytes]) -> None:
         link = self._link
         if link._is_plain:
-            self._deliver_at(self._scheduler.now_ns + link._delay_ns, frames)
+            scheduler = self._scheduler
+            scheduler._schedule(scheduler.now_ns + link._delay_ns, self._receiver.deliver, frames)
             return
         for frame in frames:
             for tap in link._taps:
@@ -183,7 +184,7 @@ class _Direction:
             return
         if fate.yields_to_next:
             self._held.append(fate)
-            self._scheduler.call_at(arrival_ns + _HOLD_LIMIT_NS, partial(self._give_up, fate))
+            self._scheduler._schedule(arrival_ns + _HOLD_LIMIT_NS, self._give_up, fate)
             return
         for carried in [fate, *self._held]:
             self._deliver_at(arrival_ns + carried.extra_delay_ns, [carried.frame] * carried.copies)
@@ -196,4 +197,4 @@ class _Direction:
             self._deliver_at(arrival_ns, [fate.frame] * fate.copies)
 
     def _deliver_at(self, time_ns: int, frames: list[bytes]) -> None:
-        self._scheduler.call_at(time_ns, partial(self._receiver.deliver, frames))
+        self._scheduler._schedule(time_ns, self._receiver.deliver, frames)

@@ -1,13 +1,16 @@
 """Virtual time: a queue of things that will happen, and the endpoints that they happen to."""
 
+from collections import deque
 from collections.abc import Callable
-from functools import partial
 from heapq import heappop, heappush
 from itertools import count
-from typing import Protocol
+from operator import call
+from typing import Any, Protocol, TypeVar
 
 from goldwire.fabric.endpoint import Endpoint
 from goldwire.verbs.clock import Service
+
+Argument = TypeVar("Argument")
 
 
 class Transmitter(Protocol):
@@ -27,9 +30,9 @@ class Scheduler:
     def __init__(self) -> None:
         self.now_ns = 0
         self.services: list[Service] = []
-        self._events: list[tuple[int, int, Callable[[], None]]] = []
+        self._events: list[tuple[int, int, Callable[[Any], object], Any]] = []
         self._serial = count()
-        self._awake: dict[Attachment, None] = {}
+        self._awake: deque[Attachment] = deque()
 
     def run(self, duration_ns: int) -> None:
         """Let this much time pass."""
@@ -40,37 +43,39 @@ class Scheduler:
         if timeout_ns < 0:
             raise ValueError(f"time cannot go back, as {timeout_ns} ns would make it")
         end_ns = self.now_ns + timeout_ns
-        events = self._events
+        events, awake = self._events, self._awake
         while True:
-            next_ns = self._settle(end_ns)
+            while awake:
+                awake.popleft().serve()
+            next_ns = self._run_services(end_ns) if self.services else end_ns
+            if awake:
+                continue
             if condition():
                 return True
-            if self._awake:
+            if awake:
                 continue
             if events and events[0][0] <= next_ns:
                 next_ns = events[0][0]
             elif self.now_ns >= end_ns:
                 return False
-            self.now_ns = max(next_ns, self.now_ns)
+            self.now_ns = next_ns
             while events and events[0][0] <= next_ns:
-                heappop(events)[2]()
+                _, _, action, argument = heappop(events)
+                action(argument)
 
     def call_at(self, time_ns: int, action: Callable[[], None]) -> None:
         """Run `action` when this time has come."""
-        heappush(self._events, (time_ns, next(self._serial), action))
+        self._schedule(max(time_ns, self.now_ns), call, action)
 
-    def _settle(self, end_ns: int) -> int:
-        """Do all that needs no time. Return how far time may go before a service must run."""
-        while True:
-            while self._awake:
-                awake, self._awake = self._awake, {}
-                for attachment in awake:
-                    attachment.serve()
-            if not self.services:
-                return end_ns
-            wanted = [service() for service in list(self.services)]
-            if not self._awake:
-                return min([end_ns, *(max(at, self.now_ns + 1) for at in filter(None, wanted))])
+    def _schedule(
+        self, time_ns: int, action: Callable[[Argument], object], argument: Argument
+    ) -> None:
+        heappush(self._events, (time_ns, next(self._serial), action, argument))
+
+    def _run_services(self, end_ns: int) -> int:
+        """Return how far time may go before one of them must run again."""
+        wanted = [service() for service in list(self.services)]
+        return min([end_ns, *(max(at, self.now_ns + 1) for at in wanted if at is not None)])
 
 
 class Attachment:
@@ -81,22 +86,29 @@ class Attachment:
         self.transmitter: Transmitter | None = None
         self._scheduler = scheduler
         self._alarm_ns: int | None = None
+        self._is_awake = False
+        self._arrived: list[bytes] = []
         endpoint.on_wake = self.wake
         self.wake()
 
     def wake(self) -> None:
-        self._scheduler._awake[self] = None
+        if not self._is_awake:
+            self._is_awake = True
+            self._scheduler._awake.append(self)
 
     def deliver(self, frames: list[bytes]) -> None:
-        self.endpoint.advance_to(self._scheduler.now_ns)
-        for frame in frames:
-            self.endpoint.receive(frame)
+        self._arrived += frames
         self.wake()
 
     def serve(self) -> None:
+        self._is_awake = False
         now_ns = self._scheduler.now_ns
         endpoint, transmitter = self.endpoint, self.transmitter
         endpoint.advance_to(now_ns)
+        if self._arrived:
+            arrived, self._arrived = self._arrived, []
+            for frame in arrived:
+                endpoint.receive(frame)
         if transmitter is None:
             endpoint.run()
         elif transmitter.free_at_ns > now_ns:
@@ -107,14 +119,14 @@ class Attachment:
             if transmitter.burst:
                 self._set_alarm(transmitter.free_at_ns)
         deadline_ns = endpoint.next_deadline_ns()
-        if deadline_ns is not None:
+        if deadline_ns is not None and (self._alarm_ns is None or deadline_ns < self._alarm_ns):
             self._set_alarm(max(deadline_ns, now_ns + 1))
 
     def _set_alarm(self, time_ns: int) -> None:
         # An alarm that is too early costs one idle call, so only the earliest is worth an event.
         if self._alarm_ns is None or time_ns < self._alarm_ns:
             self._alarm_ns = time_ns
-            self._scheduler.call_at(time_ns, partial(self._ring, time_ns))
+            self._scheduler._schedule(time_ns, self._ring, time_ns)
 
     def _ring(self, time_ns: int) -> None:
         if time_ns == self._alarm_ns:

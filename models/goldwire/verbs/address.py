@@ -71,16 +71,19 @@ class Neighbours(UserDict[Gid, Mac]):
         return isinstance(address, Gid) and gid_bytes(address, "a neighbour's address") in self.data
 
 
-@lru_cache(maxsize=1024)
 def gid_bytes(gid: Gid, name: str) -> bytes:
     """Return a GID's 16 bytes. An IPv4 address stands for its IPv4-mapped GID."""
     try:
-        if not isinstance(gid, Gid):
-            raise ValueError
-        packed = ip_address(gid).packed
+        if isinstance(gid, Gid):
+            return _parsed(gid)
     except ValueError:
-        raise VerbsError(f"{name} must be an IP address or a 16-byte GID, not {gid!r}") from None
-    return address_to_gid(packed)
+        pass
+    raise VerbsError(f"{name} must be an IP address or a 16-byte GID, not {gid!r}")
+
+
+@lru_cache(maxsize=1024)  # every UD send names its destination anew
+def _parsed(gid: Gid) -> bytes:
+    return address_to_gid(ip_address(gid).packed)
 
 
 def mac_bytes(mac: Mac, name: str) -> bytes:

@@ -16,7 +16,7 @@ def connect_qps(first: QP, second: QP, **attributes: Unpack[QPChanges]) -> None:
 
     The attributes go to both, but `sq_psn` and `rq_psn` are those of `first`, and `second` gets
     them crossed. An `ah_attr` needs no destination: each QP is sent to the GID at the same
-    `sgid_index` of the other's device.
+    `sgid_index` of the other's device, and on InfiniBand to its LID.
     """
     if first.qp_type != second.qp_type or first.qp_type == QpType.UD:
         types = f"{first.qp_type.name} and {second.qp_type.name}"
@@ -52,6 +52,10 @@ def _towards(peer: QP, attributes: QPChanges) -> QPChanges:
     path = attributes.get("ah_attr", AHAttr())
     if not isinstance(path, AHAttr):
         raise VerbsError(f"ah_attr must be an AHAttr, not {path!r}")
-    gid = peer.context._port.gid_entry(path.sgid_index, "sgid_index").gid
-    path = replace(path, dgid=gid, dmac=path.dmac or peer.context.mac)
+    port = peer.context._port
+    if port.native:
+        path = replace(path, dlid=port.query().lid)
+    if not port.native or path.sgid_index in port.gids:
+        gid = port.gid_entry(path.sgid_index, "sgid_index").gid
+        path = replace(path, dgid=gid, dmac=path.dmac or port.mac)
     return {**attributes, "ah_attr": path, "dest_qp_num": peer.qp_num}

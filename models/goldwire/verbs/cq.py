@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 from goldwire.driver.hca.errors import DeviceError, VerbsError, WaitTimeout, check_range
@@ -61,21 +62,19 @@ class CQ(Resource):
         if num_entries is None:
             num_entries = sys.maxsize
         if self._closed or num_entries < 0:
-            self._check_open()
-            raise VerbsError(f"num_entries must not be negative, as {num_entries} is")
+            self._refuse("num_entries", num_entries)
         self._take(num_entries)
-        completions = self._taken[:num_entries]
-        del self._taken[:num_entries]
-        return completions
+        return self._hand_over(num_entries)
 
     def wait(self, count: int = 1, *, timeout_ns: int = DEFAULT_TIMEOUT_NS) -> list[WC]:
         """Let time pass until there are `count` completions, and return just those."""
-        self._check_open()
-        if not self.context.clock.run_until(lambda: self._take(count), timeout_ns):
+        if self._closed or count < 0:
+            self._refuse("count", count)
+        if not self.context.clock.run_until(partial(self._take, count), timeout_ns):
             raise WaitTimeout(
                 f"{self} has {len(self._taken)} of {count} completions after {timeout_ns} ns"
             )
-        return self.poll(count)
+        return self._hand_over(count)
 
     def req_notify(self, *, solicited_only: bool = False) -> None:
         """Ask for one event, through `Context.get_cq_events`, for the next completion."""
@@ -87,10 +86,19 @@ class CQ(Resource):
 
     def _take(self, wanted: int = sys.maxsize) -> bool:
         """Move completions off the ring until `wanted` are at hand; say whether they are."""
-        taken = self._taken
-        if len(taken) < wanted:
-            taken += map(self._translate, self._ring.take(wanted - len(taken)))
-        return len(taken) >= wanted
+        missing = wanted - len(self._taken)
+        for entry in self._ring.take(missing):
+            self._taken.append(self._translate(entry))
+            missing -= 1
+        return missing <= 0
+
+    def _hand_over(self, count: int) -> list[WC]:
+        completions, self._taken = self._taken[:count], self._taken[count:]
+        return completions
+
+    def _refuse(self, name: str, count: int) -> None:
+        self._check_open()
+        raise VerbsError(f"{name} must not be negative, as {count} is")
 
     def _translate(self, entry: bytes) -> WC:
         cqe = Completion.unpack(entry)

@@ -65,7 +65,7 @@ class EntryRing(Ring):
         entries: list[bytes] = []
         read = self._device.memory.read
         index = self._index
-        while len(entries) < limit:
+        for _ in range(limit):
             entry = read(self.base + index % self.size * self._entry_size, self._entry_size)
             if entry[-1] >> _PHASE_SHIFT == index >> self.log_size & 1:
                 break
