@@ -24,7 +24,6 @@ class Allowance(Enum):
     NO_FLOW_LABEL = "sends IPv6 flow label 0; the path's label must be sent"
     OWN_HOP_LIMIT = "takes its hop limit from the kernel's route; the path's must be sent"
     DUPLICATE_ACKS = "acknowledges every duplicate; only one with AckReq must be covered"
-    REPLAY_MSN = "replays with the latest MSN; any from the original's to that one may be sent"
     DATAGRAM_HEADER = "numbers its IPv4 packets; a UD buffer's header must match in all else"
 
 

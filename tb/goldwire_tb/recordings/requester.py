@@ -45,8 +45,8 @@ class RequesterCheck:
         self._unacknowledged = 0
         self._retries = 0  # the device's, since the recording last retried
         self._fruitless_retries = 0  # the recording's, since the last response
-        self._gap_at: int | None = None
-        self._is_read_gap = False
+        self._has_gone_back = False  # the device, since the last progress
+        self._has_read_gap = False
         self._in_rnr_wait = False
         #: The recorded retry that the rules no longer allow.
         self.excess_retry: Frame | None = None
@@ -59,6 +59,7 @@ class RequesterCheck:
             raise Mismatch(f"the device jumps to {describe(sent.packet)}, not to PSN {oldest:#x}")
         if at < self._our_next:
             self._retries += 1
+            self._has_gone_back = True
             self._in_rnr_wait = False
         if at == len(self._packets):
             self._packets += self._resumptions(sent)
@@ -107,7 +108,7 @@ class RequesterCheck:
 
     def _on_recorded_retry(self, frame: Frame) -> None:
         self._they_have_retried = True
-        if self._gap_at == self._unacknowledged and self._is_read_gap:
+        if self._has_read_gap:
             self._used.add(Allowance.SLOW_READ_RETRY)
         self._fruitless_retries += 1
         is_unlimited = self._party.attributes["retry_cnt"] == MAX_RETRIES
@@ -131,16 +132,22 @@ class RequesterCheck:
         has_gap = self._unacknowledged < covered
         if is_data and not has_gap:
             self._unacknowledged += 1
-        if self._unacknowledged != before or kind == AckKind.RNR_NAK:
+        if self._unacknowledged != before:
+            self._note_progress()
+        if kind == AckKind.RNR_NAK:
+            self._in_rnr_wait = True
             self._fruitless_retries = 0
-        self._in_rnr_wait |= kind == AckKind.RNR_NAK
+        if self._in_rnr_wait:
+            return False
         if has_gap and kind == AckKind.ACK:
-            is_new = self._gap_at != self._unacknowledged
-            self._gap_at = self._unacknowledged
-            self._is_read_gap = is_data
-            return is_new and not self._in_rnr_wait
-        is_sequence_nak = response.aeth is not None and response.aeth.syndrome == Nak.SEQUENCE
-        return is_sequence_nak and not self._in_rnr_wait
+            # What was in flight when the device went back must not send it back again.
+            self._has_read_gap |= is_data and not self._has_gone_back
+            return not self._has_gone_back
+        return response.aeth is not None and response.aeth.syndrome == Nak.SEQUENCE
+
+    def _note_progress(self) -> None:
+        self._fruitless_retries = 0
+        self._has_gone_back = self._has_read_gap = False
 
     def _is_fetch(self, at: int) -> bool:
         return not OPCODES[self._packets[at].packet.opcode].has_payload

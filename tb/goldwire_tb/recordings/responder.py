@@ -42,8 +42,9 @@ class ResponderCheck:
         self._expected_psn = self._party.attributes.get("rq_psn", 0)
         self._msn = 0
         self._latest_psns: dict[Operation, int] = {}
-        self._fetches: dict[int, int] = {}  # the first PSN of each READ or atomic, and its MSN
+        self._fetches: set[int] = set()  # the first PSN of each READ or atomic
         self._after_rnr = False
+        self._has_naked_again = False
         self._has_failed = False
 
     def on_request(self, frame: Frame, responses: list[Decoded]) -> None:
@@ -96,13 +97,14 @@ class ResponderCheck:
     def _advance(self, request: Packet, responses: list[Decoded]) -> None:
         kinds = {response.packet.aeth.kind for response in responses if response.packet.aeth}
         self._after_rnr = AckKind.RNR_NAK in kinds
+        self._has_naked_again = False
         self._has_failed = AckKind.NAK in kinds
         if kinds - {AckKind.ACK} or request.opcode not in OPCODES:
             return
         info = OPCODES[request.opcode]
         self._msn += info.ends
         if not info.has_payload:
-            self._fetches[request.psn] = self._msn
+            self._fetches.add(request.psn)
         count = 1
         if info.operation == Operation.READ and request.reth:
             count = packet_count(request.reth.length, self._party.attributes["path_mtu"])
@@ -116,7 +118,7 @@ class ResponderCheck:
             return
         for position, response in enumerate(responses):
             recorded = self._next_recorded(frame, response)
-            packet = self._with_replay_msn(frame, response.packet)
+            packet = response.packet
             if position == 0 and frame.packet.psn not in self._fetches:
                 packet = self._with_resumed_opcode(recorded, packet)
             check_packet(recorded, packet)
@@ -128,7 +130,8 @@ class ResponderCheck:
 
     def _allow_nak_after_rnr(self) -> None:
         aeth = self._recorded[0].packet.aeth if self._recorded else None
-        if aeth and aeth.syndrome == Nak.SEQUENCE:
+        is_first, self._has_naked_again = not self._has_naked_again, True
+        if is_first and aeth and aeth.syndrome == Nak.SEQUENCE:
             nak = self._acknowledgement(self._expected_psn, Nak.SEQUENCE)
             check_packet(self._recorded.popleft(), nak)
             self._used.add(Allowance.NAK_AFTER_RNR)
@@ -153,17 +156,6 @@ class ResponderCheck:
                 raise mismatch(frame, f"this duplicate must not draw {describe(response.packet)}")
         if [response.packet.psn for response in responses] != [recorded.packet.psn]:
             self._used.add(Allowance.DUPLICATE_ACKS)
-
-    def _with_replay_msn(self, request: Frame, response: Packet) -> Packet:
-        if not response.aeth or response.aeth.msn == self._msn:
-            return response
-        earlier = [
-            msn for psn, msn in self._fetches.items() if psn_distance(request.packet.psn, psn) >= 0
-        ]
-        if not max(earlier, default=self._msn) <= response.aeth.msn < self._msn:
-            raise mismatch(request, f"the device replays it with MSN {response.aeth.msn}")
-        self._used.add(Allowance.REPLAY_MSN)
-        return replace(response, aeth=response.aeth._replace(msn=self._msn))
 
     def _with_resumed_opcode(self, recorded: Frame, response: Packet) -> Packet:
         if response.opcode not in _FROM_THE_MIDDLE:

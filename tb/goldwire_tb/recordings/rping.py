@@ -39,6 +39,7 @@ from goldwire_tb.recordings.recording import (
 _ADVERT = Struct("!QII")
 _GO_AHEAD = bytes(_ADVERT.size)
 _DEFAULT_PORT = 7174
+_LOCAL_EVENTS = {"ADDR_RESOLVED", "ROUTE_RESOLVED", "TIMEWAIT_EXIT"}
 _OUTBOX, _INBOX, _ECHO = (PRIVATE_BASE * (1 + area) for area in range(3))
 _WC_OPCODES = {
     None: WcOpcode.RECV,
@@ -52,6 +53,10 @@ class _Advert(NamedTuple):
     addr: int
     rkey: int
     length: int
+
+    def is_in(self, line: str) -> bool:
+        words = [f"addr {self.addr:x} ", f"rkey {self.rkey:x} ", f"len {self.length} "]
+        return all(word in line + " " for word in words)
 
 
 @dataclass
@@ -146,12 +151,9 @@ def _adverts(frames: list[Frame], size: int, *programs: Program) -> tuple[_Adver
         raise Mismatch("the client does not begin by advertising two buffers")
     source, sink = (_Advert(*_ADVERT.unpack(payload)) for payload in payloads)
     for program in programs:
-        lines = re.findall(r"(?:RDMA addr|Received rkey) .*", program.output)
-        for at, line in enumerate(lines):
-            advert = (source, sink)[at % 2]
-            words = [f"addr {advert.addr:x} ", f"rkey {advert.rkey:x} ", f"len {size} "]
-            if not all(word in line + " " for word in words):
-                raise Mismatch(f"{program.side} printed {line!r}, and the capture has {advert}")
+        for line in re.findall(r"((?:RDMA addr|Received rkey) .*)\n", program.output):
+            if not (source.is_in(line) or sink.is_in(line)):
+                raise Mismatch(f"{program.side} printed {line!r}, which no frame advertises")
     if source.length != size or sink.length != size:
         raise Mismatch(f"the client advertises other buffers than the {size} bytes it was given")
     return source, sink
@@ -222,6 +224,6 @@ def _events(
     if not is_active:
         kinds.insert(0, CMEventType.CONNECT_REQUEST)
     printed = set(re.findall(r"RDMA_CM_EVENT_(\w+)", program.output))
-    if strays := printed - {kind.name for kind in kinds} - {"ADDR_RESOLVED", "ROUTE_RESOLVED"}:
+    if strays := printed - {kind.name for kind in kinds} - _LOCAL_EVENTS:
         raise Mismatch(f"{program.side} printed the event {min(strays)}, which no frame explains")
     return tuple((kind, 0) for kind in kinds)

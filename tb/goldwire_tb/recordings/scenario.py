@@ -1,7 +1,7 @@
 """The recordings that list their QPs, memory, work requests and completions."""
 
 import re
-from functools import reduce
+from functools import lru_cache, reduce
 from ipaddress import ip_address
 from operator import or_
 from typing import cast
@@ -72,6 +72,7 @@ def mac_of(endpoint: Node) -> str:
     return mac
 
 
+@lru_cache(maxsize=2)
 def initial_memory(seed: int, size: int) -> bytes:
     """The recordings' generator: C's classic rand(), a byte at a time."""
     memory = bytearray(size)

@@ -110,10 +110,12 @@ def _play_timeline(
     frames = deque(frame for frame in recording.frames if frame.decoded)
 
     def catch_up(last_frame: int) -> None:
+        keeps_pace = True
         while frames and frames[0].number <= last_frame:
             frame = frames.popleft()
             goal.note(frame.sender, frame.packet)
-            fabric.run_until(partial(ours.has_reached, goal), patience_ns)
+            if keeps_pace:
+                keeps_pace = fabric.run_until(partial(ours.has_reached, goal), patience_ns)
         fabric.run(SETTLE_NS)
 
     for after_frame, steps in groupby(recording.timeline, lambda step: step.after_frame):
