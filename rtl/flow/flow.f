@@ -24,6 +24,7 @@ gw_flow_queue.sv
 gw_flow_span.sv
 gw_flow_sum.sv
 match/gw_flow_best.sv
+match/gw_flow_cut.sv
 match/gw_flow_edit.sv
 match/gw_flow_key.sv
 match/gw_flow_match.sv

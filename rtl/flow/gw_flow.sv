@@ -4,22 +4,22 @@
 // Frames wait in one buffer while their headers pass the tables, and edits are made as a copy is
 // read out. All ports share one beat per cycle in each direction, and frames stay in order.
 module gw_flow import gw_flow_pkg::*; #(
-  parameter  int unsigned DataW          = 64,
-  parameter  int unsigned Ports          = 4,
-  parameter  int unsigned ExactRules     = 256,
-  parameter  int unsigned ExactWays      = 4,
-  parameter  int unsigned WildcardRules  = 16,
-  parameter  int unsigned Steps          = 512,
-  parameter  int unsigned Tunnels        = 32,
-  parameter  int unsigned Stages         = 1,
-  parameter  int unsigned ParallelSearch = 0,
-  parameter  int unsigned InnerKey       = 0,
-  parameter  int unsigned BufferBytes    = 16384,
-  parameter  int unsigned QueueDepth     = 1,
-  parameter  int unsigned Meters         = 4,
-  parameter  int unsigned SideExactRules = 0,
+  parameter  int unsigned DataW             = 64,
+  parameter  int unsigned Ports             = 4,
+  parameter  int unsigned ExactRules        = 256,
+  parameter  int unsigned ExactWays         = 4,
+  parameter  int unsigned WildcardRules     = 16,
+  parameter  int unsigned Steps             = 512,
+  parameter  int unsigned Tunnels           = 32,
+  parameter  int unsigned Stages            = 1,
+  parameter  int unsigned ParallelSearch    = 0,
+  parameter  int unsigned InnerKey          = 0,
+  parameter  int unsigned BufferBytes       = 16384,
+  parameter  int unsigned QueueDepth        = 1,
+  parameter  int unsigned Meters            = 4,
+  parameter  int unsigned SideExactRules    = 0,
   parameter  int unsigned SideWildcardRules = 0,
-  localparam int unsigned Bytes          = DataW / 8
+  localparam int unsigned Bytes             = DataW / 8
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -82,35 +82,35 @@ module gw_flow import gw_flow_pkg::*; #(
   localparam int unsigned AddrW = $clog2(BufferBytes / Bytes);
   localparam int unsigned EntryDepth = ParallelSearch != 0 ? Rows : ExactRules + WildcardRules;
 
-  function automatic logic is_power_of_two(int unsigned number, int unsigned low, int unsigned high);
+  function automatic logic power_of_two(int unsigned number, int unsigned low, int unsigned high);
     return number == 2 ** $clog2(number) && number >= low && number <= high;
   endfunction
 
-  if (!is_power_of_two(DataW, 64, 512)) begin : gen_bad_width
+  if (!power_of_two(DataW, 64, 512)) begin : gen_bad_width
     $error("gw_flow: DataW must be 64, 128, 256 or 512");
   end
-  if (!is_power_of_two(Ports, 2, MaxPorts)) begin : gen_bad_ports
+  if (!power_of_two(Ports, 2, MaxPorts)) begin : gen_bad_ports
     $error("gw_flow: Ports must be 2, 4, 8 or 16");
   end
-  if (!is_power_of_two(ExactWays, 2, 64) || !is_power_of_two(Rows, 2, 16384)
+  if (!power_of_two(ExactWays, 2, 64) || !power_of_two(Rows, 2, 16384)
       || EntryDepth > 65536) begin : gen_bad_exact
-    $error("gw_flow: ExactWays (2 to 64) and the rules in each (2 to 16,384) must be powers of two");
+    $error("gw_flow: ExactWays (2 to 64) and their rules (2 to 16,384 each) must be powers of two");
   end
   if (WildcardRules < 1 || WildcardRules > 176 || Stages < 1) begin : gen_bad_search
     $error("gw_flow: WildcardRules must be 1 to 176, and Stages 1 or more");
   end
-  if (!is_power_of_two(Steps, 2, 65536) || !is_power_of_two(Tunnels, 2, 4096)) begin : gen_bad_actions
+  if (!power_of_two(Steps, 2, 65536) || !power_of_two(Tunnels, 2, 4096)) begin : gen_bad_actions
     $error("gw_flow: Steps (2 to 65,536) and Tunnels (2 to 4,096) must be powers of two");
   end
-  if (!is_power_of_two(Meters, 2, 128)) begin : gen_bad_meters
+  if (!power_of_two(Meters, 2, 128)) begin : gen_bad_meters
     $error("gw_flow: Meters must be a power of two, from 2 to 128");
   end
   if (SideWildcardRules == 0 ? SideExactRules != 0
-      : !is_power_of_two(SideRows, 2, Rows) || SideExactRules > ExactRules
+      : !power_of_two(SideRows, 2, Rows) || SideExactRules > ExactRules
         || SideWildcardRules > WildcardRules) begin : gen_bad_side
-    $error("gw_flow: side tables have both kinds of rule or neither, and no more than the main one");
+    $error("gw_flow: a side table has both kinds of rule or none, and no more than the main one");
   end
-  if (!is_power_of_two(BufferBytes, 16384, 1 << 20)) begin : gen_bad_buffer
+  if (!power_of_two(BufferBytes, 16384, 1 << 20)) begin : gen_bad_buffer
     $error("gw_flow: BufferBytes must be a power of two, from 16 KiB to 1 MiB");
   end
 
@@ -141,19 +141,19 @@ module gw_flow import gw_flow_pkg::*; #(
   );
 
   gw_flow_control #(
-    .DataW       (DataW),
-    .Ports       (Ports),
-    .KeyW        (KeyW),
-    .ExactWays   (ExactWays),
-    .Rows        (Rows),
-    .WildcardWays(WildcardRules),
-    .Steps       (Steps),
-    .Tunnels     (Tunnels),
-    .Meters      (Meters),
-    .SideRows    (SideRows),
+    .DataW        (DataW),
+    .Ports        (Ports),
+    .KeyW         (KeyW),
+    .ExactWays    (ExactWays),
+    .Rows         (Rows),
+    .WildcardWays (WildcardRules),
+    .Steps        (Steps),
+    .Tunnels      (Tunnels),
+    .Meters       (Meters),
+    .SideRows     (SideRows),
     .SideWildcards(SideWildcardRules),
-    .SideSteps   (SideSteps),
-    .SweepLength (EntryDepth > OutcomeCounters ? EntryDepth : OutcomeCounters)
+    .SideSteps    (SideSteps),
+    .SweepLength  (EntryDepth > OutcomeCounters ? EntryDepth : OutcomeCounters)
   ) u_control (
     .*,
     .written_i        (written),
@@ -242,17 +242,17 @@ module gw_flow import gw_flow_pkg::*; #(
     .QueueDepth    (QueueDepth)
   ) u_match (
     .*,
-    .command_i  (command),
+    .command_i   (command),
     .acl_groups_i(acl_groups),
-    .record_i   (record),
-    .entry_key_i(entry_key),
-    .count_o    (rule_count),
-    .in_valid_i (packet_valid),
-    .in_ready_o (packet_ready),
-    .packet_i   (packet),
-    .out_valid_o(job_valid),
-    .out_ready_i(job_ready),
-    .job_o      (job)
+    .record_i    (record),
+    .entry_key_i (entry_key),
+    .count_o     (rule_count),
+    .in_valid_i  (packet_valid),
+    .in_ready_o  (packet_ready),
+    .packet_i    (packet),
+    .out_valid_o (job_valid),
+    .out_ready_i (job_ready),
+    .job_o       (job)
   );
 
   // What the ports and the LACP channel share.

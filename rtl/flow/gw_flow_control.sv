@@ -1,24 +1,27 @@
 // Stands between the register file and the pipeline: reports limits and state, turns writes of the
 // command register into one-cycle commands, and sweeps the tables after a reset or a CLEAR.
-module gw_flow_control import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
-  parameter int unsigned DataW        = 64,
-  parameter int unsigned Ports        = 4,
-  parameter int unsigned KeyW         = OuterKeyW,
-  parameter int unsigned ExactWays    = 4,
-  parameter int unsigned Rows         = 64,
-  parameter int unsigned WildcardWays = 16,
-  parameter int unsigned Steps        = 512,
-  parameter int unsigned Tunnels      = 32,
-  parameter int unsigned Meters       = 4,
-  parameter int unsigned SideRows     = 0,
+module gw_flow_control
+  import gw_flow_abi_pkg::*, gw_flow_pkg::*;
+  import gw_flow_regs_pkg::gw_flow_regs__in_t, gw_flow_regs_pkg::gw_flow_regs__out_t;
+#(
+  parameter int unsigned DataW         = 64,
+  parameter int unsigned Ports         = 4,
+  parameter int unsigned KeyW          = OuterKeyW,
+  parameter int unsigned ExactWays     = 4,
+  parameter int unsigned Rows          = 64,
+  parameter int unsigned WildcardWays  = 16,
+  parameter int unsigned Steps         = 512,
+  parameter int unsigned Tunnels       = 32,
+  parameter int unsigned Meters        = 4,
+  parameter int unsigned SideRows      = 0,
   parameter int unsigned SideWildcards = 0,
-  parameter int unsigned SideSteps    = 0,
-  parameter int unsigned SweepLength  = 512
+  parameter int unsigned SideSteps     = 0,
+  parameter int unsigned SweepLength   = 512
 ) (
   input  logic                       clk_i,
   input  logic                       rst_i,
-  input  gw_flow_regs_pkg::gw_flow_regs__out_t written_i,
-  output gw_flow_regs_pkg::gw_flow_regs__in_t  shown_o,
+  input  gw_flow_regs__out_t         written_i,
+  output gw_flow_regs__in_t          shown_o,
   output command_t                   command_o,
   output logic [RecordW-1:0]         record_o,
   output logic [KeyW-1:0]            key_o,
@@ -57,8 +60,9 @@ module gw_flow_control import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     };
   end
 
-  assign acl_groups_o = {written_i.acl_groups[1].groups.value, written_i.acl_groups[0].groups.value};
-  assign shed_upcalls_o = written_i.control.shed_upcalls.value;
+  assign acl_groups_o[0] = written_i.acl_groups[0].groups.value;
+  assign acl_groups_o[1] = written_i.acl_groups[1].groups.value;
+  assign shed_upcalls_o  = written_i.control.shed_upcalls.value;
   assign tunnel_settings_o = '{
     verify_checksums: written_i.control.verify_checksums.value,
     vxlan_port: written_i.tunnel_ports.vxlan.value,

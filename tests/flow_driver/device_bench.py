@@ -12,13 +12,22 @@ from goldwire.flow import (
     Age,
     Counts,
     DropReason,
+    Encap,
+    Field,
     FlowError,
     Jump,
     Meter,
     Output,
+    PopVlan,
     PortConfig,
+    PushVlan,
     Queue,
     Rate,
+    Sample,
+    SetField,
+    Tunnel,
+    TunnelType,
+    Upcall,
 )
 from goldwire.regs import flow as regs
 from goldwire_tb.agents import Stalls
@@ -147,6 +156,33 @@ class MetersHoldTheirRatesThroughAChange(DeviceTest):
     def _keep(self, _, frame):
         self._passed.append(frame.cycle)
         self.report.frames_compared += 1
+
+
+@pyuvm.test()
+class SamplesTakeTheFirstFrameAndEveryNth(DeviceTest):
+    async def stimulate(self):
+        env = self.env
+        # The second round gets the first one's meters back, part used.
+        for ratio in (7, 2):
+            await env.clear()
+            samples = [Sample(ratio, (Output(2),)), Sample(3, (Upcall(),))]
+            await self.create(transfer([], [*samples, Jump(1)]), transfer([], [Output(1)], group=1))
+            self.send(map(flow_frame, range(41)))
+            await env.drain()
+        assert (await env.run(lambda: env.driver.port_counts(2))).sent.hits == 6 + 21
+
+
+@pyuvm.test()
+class TheOuterEthernetHeaderCanBeEdited(DeviceTest):
+    async def stimulate(self):
+        for flow, kind in enumerate(TunnelType):
+            tag = PushVlan(0x88A8 if kind is TunnelType.PBB else 0x8100)
+            fields = {Field.VLAN_VID: 77, Field.VLAN_PCP: 5, Field.MAC_SRC: 6, Field.MAC_DST: 8}
+            edits = [tag, *(SetField(*setting) for setting in fields.items())]
+            encap = Encap(Tunnel(type=kind, id=1, eth_src=2, eth_dst=4))
+            actions = [encap, Output(0), *edits, Output(1), PopVlan(), Output(2)]
+            await self.create(flow_rule(flow, actions))
+            self.send([flow_frame(flow)])
 
 
 @pyuvm.test()

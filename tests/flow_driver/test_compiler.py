@@ -152,10 +152,10 @@ LONG_OPTION = bytes.fromhex("ffff011f") + bytes(124)
     [
         ("small", transfer([Item("vxlan"), Item("eth"), Item("ipv4")]), "inside a tunnel"),
         ("small", transfer([], [Count()], acl=True), "without ACLs"),
-        ("fast", transfer([], [tunnel(), DecTtl(), Output(1)]), "not edit"),
+        ("fast", transfer([], [tunnel(), DecTtl(), Output(1)]), "edit more than"),
         ("fast", transfer([], [tunnel(), tunnel(), Output(1)]), "not encapsulate again"),
         ("fast", transfer([], [Jump(1), tunnel()]), "not jump"),
-        ("fast", transfer([], [Sample(2, (Output(1),))]), "ratio must be 1"),
+        ("fast", transfer([], [Sample(2, (Output(1), Output(2)))]), "goes to one port"),
         ("fast", transfer([], [Sample(1, (DecTtl(), Output(1)))]), "only be encapsulated"),
         ("fast", transfer([], [Rss((256,))]), "numbered up to 255"),
         ("fast", transfer([], [tunnel(TunnelType.GENEVE, options=LONG_OPTION)]), "178 bytes"),

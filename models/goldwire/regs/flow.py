@@ -94,6 +94,7 @@ class Edit(IntEnum):
     MARK = 19
     SET_META = 20
     METER = 21
+    SAMPLE = 22
 
 
 IDENTITY = Register(

@@ -41,7 +41,7 @@ module gw_flow_route import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg
   assign live = link_up_i
       & (settings.bond_members == '0 ? Ports'(1) << named_port : settings.bond_members[Ports-1:0]);
 
-  gw_flow_pick u_member (
+  gw_flow_pick #(.Most(Ports)) u_member (
     .hash_i  (job_i.frame.hash[7:0]),
     .count_i (5'($countones(live))),
     .choice_o(hashed_choice)
@@ -73,8 +73,9 @@ module gw_flow_route import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg
 
   always_comb begin
     copy_o.job     = job_i;
-    copy_o.length  = job_i.verdict.fate inside {FateOutput, FateQueue} ? length : job_i.frame.length;
+    copy_o.length  = job_i.frame.length;
     copy_o.stt_tag = '0;
+    if (job_i.verdict.fate inside {FateOutput, FateQueue}) copy_o.length = length;
     if (moves_tag) begin
       copy_o.job.frame.outer.link = without_first_tag(layer.link);
       copy_o.job.frame.outer.tags = tags;

@@ -44,7 +44,10 @@ module gw_flow_sender import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
 
   assign in_ready_o = beat_room && label_room;
   assign taken      = in_valid_i && in_ready_o;
-  assign beat_in    = '{data: data_i, top_byte: $clog2(Bytes)'($countones(keep_i) - 1), last: last_i};
+
+  assign beat_in.data     = data_i;
+  assign beat_in.top_byte = $clog2(Bytes)'($countones(keep_i) - 1);
+  assign beat_in.last     = last_i;
 
   gw_stream_fifo #(.T(stored_beat_t), .Depth(Beats)) u_beats (
     .clk_i,
@@ -85,7 +88,7 @@ module gw_flow_sender import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   always_comb begin
     tdata_o = beat.data;
     for (int unsigned lane = 0; lane < Lanes; lane++) begin
-      if (label.summed && index_q * pos_t'(Lanes) + pos_t'(lane) == pos_t'(label.checksum_word)) begin
+      if (label.summed && 32'(index_q) * Lanes + lane == 32'(label.checksum_word)) begin
         tdata_o[16*lane+:16] = swap_bytes(label.checksum);
       end
     end

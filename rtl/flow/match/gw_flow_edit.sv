@@ -1,6 +1,10 @@
-// Applies one edit to a packet's headers, and repairs their checksums. Combinational.
+// Applies one edit to a packet's headers, and repairs their checksums. Combinational, or with
+// Slow one cycle late.
 // An edit of an absent header does nothing. With fault_o, packet_o is fit only to be dropped.
-module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg::*; (
+module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
+  parameter bit Slow = 1'b0
+) (
+  input  logic         clk_i,
   input  packet_t      packet_i,
   input  edit_e        edit_i,
   input  logic [127:0] operand_i,
@@ -70,7 +74,7 @@ module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg:
     return sum;
   endfunction
 
-  logic [19:0] address_change, ip_change, l4_change;
+  logic [19:0] address_change, ip_change, l4_change, settled_ip_change, settled_l4_change;
   logic updates_ip, updates_l4;
   word_t l4_checksum;
 
@@ -87,10 +91,16 @@ module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg:
     else l4_change = address_change;
   end
 
+  gw_flow_cut #(.T(logic [39:0]), .Registered(Slow)) u_changes (
+    .clk_i,
+    .value_i({ip_change, l4_change}),
+    .value_o({settled_ip_change, settled_l4_change})
+  );
+
   assign updates_ip = sets_src || sets_dst || sets_dscp || sets_ttl;
-  assign updates_l4 = (sets_src || (sets_dst && !old.source_routed) || sets_port_src || sets_port_dst)
-      && (old.tcp || old.icmp6 || (old.udp && old.l4_checksum != '0));
-  assign l4_checksum = updated_checksum(old.l4_checksum, l4_change);
+  assign updates_l4 = (old.tcp || old.icmp6 || (old.udp && old.l4_checksum != '0))
+      && (sets_src || (sets_dst && !old.source_routed) || sets_port_src || sets_port_dst);
+  assign l4_checksum = updated_checksum(old.l4_checksum, settled_l4_change);
 
   always_comb begin
     edited      = old;
@@ -102,7 +112,7 @@ module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg:
     if (sets_ttl) edited.ttl = ttl;
     if (sets_port_src) edited.port_src = operand_i[15:0];
     if (sets_port_dst) edited.port_dst = operand_i[15:0];
-    if (updates_ip) edited.ip_checksum = updated_checksum(old.ip_checksum, ip_change);
+    if (updates_ip) edited.ip_checksum = updated_checksum(old.ip_checksum, settled_ip_change);
     if (updates_l4) edited.l4_checksum = old.udp && l4_checksum == '0 ? '1 : l4_checksum;
   end
 

@@ -1,12 +1,13 @@
-// Looks packets up and runs the winning rule, one step per cycle. Each step with a fate sends a
-// packet on; one that arrives with its fate decided passes through. Order is kept.
+// Looks packets up and runs the winning rule, one step at a time. Each step with a fate sends a
+// packet on; one that is not for this table passes through. Order is kept.
 //
 // Packets move through the search in a line that ends in the head register, where the steps run.
 // With Loop, a packet that needs another lookup goes back to the start of the line, and those
-// behind it follow it round untouched, which keeps their order. Without Loop, it is left to the next
-// stage, and so is a rule with a meter, whose bucket must be in one place.
+// behind it follow it round untouched, which keeps their order. Without Loop, it is left to the
+// next stage, and so is a rule with a meter, whose bucket must be in one place.
 //
-// With ParallelSearch: one packet per cycle, latency 5. Everything waits in the cycle of a command.
+// With ParallelSearch: one step per cycle, latency 5. Without, the search is slow anyway, so a step
+// takes three cycles and has shorter paths. Everything waits in the cycle of a command.
 module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   parameter table_id_e   Table          = TableIdMain,
   parameter int unsigned KeyW           = OuterKeyW,
@@ -34,6 +35,7 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   output packet_t            out_packet_o
 );
   localparam int unsigned Line = ParallelSearch ? 4 : 1;
+  localparam bit Slow = !ParallelSearch;
   localparam int unsigned StepW = $clog2(Steps);
 
   packet_t entering, line_q[Line], head_q, edited;
@@ -101,10 +103,12 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
 
   // ---- The head
 
-  step_t step;
+  step_t stored_step, step;
+  logic [1:0] settled_q;  // fills with ones while the head stays
   verdict_t verdict;
-  logic paused, replaying, active, hit, within_rate, meters;
-  logic ends, again, loops, sends, done_step, continues, goes_round;
+  logic paused, replaying, active, hit, admitted, within_rate;
+  edit_e edit;
+  logic ends, again, decided, loops, sends, done_step, continues, goes_round;
 
   assign paused = command_i.sweep || command_i.write_mask || command_i.write_entry
       || command_i.write_step || command_i.read_counter;
@@ -112,7 +116,8 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   assign active    = head_valid_q && !replaying;
   assign hit       = hit_q && (Loop || !step.metered);
 
-  gw_flow_step #(.Table(Table)) u_step (
+  gw_flow_step #(.Table(Table), .Slow(Slow)) u_step (
+    .clk_i,
     .acl_groups_i,
     .active_i     (active && (hit || !hit_q)),
     .hit_i        (hit),
@@ -121,7 +126,7 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     .packet_i     (head_q),
     .packet_o     (edited),
     .verdict_o    (verdict),
-    .meters_o     (meters),
+    .edit_o       (edit),
     .ends_o       (ends),
     .again_o      (again)
   );
@@ -131,10 +136,11 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     out_packet_o.verdict = verdict;
   end
 
-  assign loops       = Loop && again;
-  assign sends       = active && !loops && (verdict.fate != FateNone || verdict.last);
-  assign out_valid_o = sends && !paused;
-  assign done_step   = active && !paused && (!sends || out_ready_i);
+  assign decided     = active && !paused && (!Slow || settled_q[1]);
+  assign loops       = Loop && again && decided;
+  assign sends       = !loops && (verdict.fate != FateNone || verdict.last);
+  assign out_valid_o = decided && sends;
+  assign done_step   = decided && (!sends || out_ready_i);
   assign continues   = done_step && !ends;
   assign goes_round  = loops || replaying;
 
@@ -178,24 +184,42 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     .wdata_i(record_i[$bits(step_t)-1:0]),
     .re_i   (advance || continues),
     .raddr_i(continues ? step.next_step[StepW-1:0] : match.first_step[StepW-1:0]),
-    .rdata_o(step)
+    .rdata_o(stored_step)
   );
 
+  gw_flow_cut #(.T(step_t), .Registered(Slow)) u_step_cut (
+    .clk_i,
+    .value_i(stored_step),
+    .value_o(step)
+  );
+
+  gw_flow_cut #(.Registered(Slow)) u_rate_cut (
+    .clk_i,
+    .value_i(admitted),
+    .value_o(within_rate)
+  );
+
+  always_ff @(posedge clk_i) settled_q <= advance || continues ? '0 : {settled_q[0], 1'b1};
+
   if (Loop) begin : gen_meters
+    pos_t length;
+    assign length = link_length(head_q.frame.outer.tags) + head_q.frame.outer.body_length;
+
     gw_flow_meters #(.N(Meters)) u_meters (
       .clk_i,
       .tick_i,
       .command_i,
       .meter_i (record_i[$bits(meter_t)-1:0]),
       .index_i (step.operand[$clog2(Meters)-1:0]),
-      .bytes_i (link_length(head_q.frame.outer.tags) + head_q.frame.outer.body_length),
-      .admits_o(within_rate),
-      .charge_i(done_step && meters && within_rate)
+      .bytes_i (step.edit == EditSample ? pos_t'(1) : length),
+      .admits_o(admitted),
+      .charge_i(done_step && within_rate && edit inside {EditMeter, EditSample}),
+      .fill_i  (done_step && !within_rate && edit == EditSample)
     );
   end else begin : gen_no_meters
     logic unused_meters;
-    assign unused_meters = meters ^ tick_i;
-    assign within_rate   = 1'b1;
+    assign unused_meters = ^{edit, tick_i};
+    assign admitted      = 1'b1;
   end
 
   gw_flow_counters #(.Depth(Steps)) u_counters (

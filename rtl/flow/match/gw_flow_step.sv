@@ -1,11 +1,14 @@
 // What one cycle at the head of a stage makes of a packet: a step of the rule that it hit, or the
-// table's answer to a miss. Combinational. While active_i is low the packet passes unchanged.
+// table's answer to a miss. Combinational, or with Slow one cycle late. While active_i is low the
+// packet passes unchanged.
 //
 // The main table gives a frame its fate. In the others the packet arrives with a verdict, and keeps
 // it unless a rule drops it.
 module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
-  parameter table_id_e Table = TableIdMain
+  parameter table_id_e Table = TableIdMain,
+  parameter bit        Slow  = 1'b0
 ) (
+  input  logic        clk_i,
   input  logic [31:0] acl_groups_i,
   input  logic        active_i,
   input  logic        hit_i,
@@ -14,26 +17,25 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   input  packet_t     packet_i,
   output packet_t     packet_o,
   output verdict_t    verdict_o,  // on what is sent on, if anything is
-  output logic        meters_o,
+  output edit_e       edit_o,     // the one that is made
   output logic        ends_o,     // the packet is done with this lookup
   output logic        again_o     // and needs another one
 );
   localparam bit IsAcl = is_acl(Table);
 
   packet_t edited;
-  edit_e edit;
   drop_cause_e edit_fault, fault;
   logic searching, runs, jumps;
 
   assign searching = active_i && packet_i.pending;
   assign runs      = searching && hit_i && !(IsAcl && packet_i.acl.fault != DropCauseNone);
   assign jumps     = !IsAcl && runs && step_i.fate == FateJump;
-  assign edit      = runs ? edit_e'(step_i.edit) : EditNone;
-  assign meters_o  = edit == EditMeter;
+  assign edit_o    = runs ? edit_e'(step_i.edit) : EditNone;
 
-  gw_flow_edit u_edit (
+  gw_flow_edit #(.Slow(Slow)) u_edit (
+    .clk_i,
     .packet_i,
-    .edit_i       (edit),
+    .edit_i       (edit_o),
     .operand_i    (step_i.operand),
     .operand_sum_i(step_i.operand_sum),
     .within_rate_i,
@@ -93,6 +95,7 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
       ipv6: step_i.tunnel_ipv6,
       entropy: step_i.tunnel_entropy
     };
+    if (edit_o == EditSample && within_rate_i) stepped.fate = FateNone;
     if (step_i.fate == FateRss) begin
       stepped.fate   = FateQueue;
       stepped.target = index_t'(step_i.operand[8*rss_choice+:8]);

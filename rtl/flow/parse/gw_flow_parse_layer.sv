@@ -38,11 +38,12 @@ module gw_flow_parse_layer import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
 
   // Until here, body_offset is where the layer starts.
   function automatic parsed_t with_link(parsed_t parsed, link_t link, pos_t frame_length);
-    pos_t room = lesser(parsed.bound, frame_length) - parsed.layer.body_offset;
+    pos_t limit = lesser(parsed.bound, frame_length);
     word_t [MaxTags:0] types = {link.type3, link.type2, link.type1, link.type0};
     logic [1:0] tags = '0;
     for (int unsigned i = 0; i < MaxTags; i++) begin
-      if (tags == 2'(i) && is_tag(types[i]) && room >= link_length(2'(i + 1))) tags = 2'(i + 1);
+      pos_t tag_end = parsed.layer.body_offset + link_length(2'(i + 1));
+      if (tags == 2'(i) && is_tag(types[i]) && tag_end <= limit) tags = 2'(i + 1);
     end
     parsed.ether_type = types[tags];
     parsed.layer.link = link;

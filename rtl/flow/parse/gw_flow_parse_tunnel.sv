@@ -131,7 +131,7 @@ module gw_flow_parse_tunnel import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_w
   nvgre_t        nvgre;
   instance_tag_t instance_tag;
   stt_t          stt;
-  logic whole_packet, over_udp, sound, has_inner_frame;
+  logic whole_packet, over_udp, over_tcp, sound, has_inner_frame;
   pos_t length;
 
   assign vxlan        = header[HeaderW-1-:$bits(vxlan)];
@@ -141,6 +141,7 @@ module gw_flow_parse_tunnel import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_w
   assign stt          = header;
   assign whole_packet = (outer_o.layer.ipv4 || outer_o.layer.ipv6) && !outer_o.is_fragment;
   assign over_udp     = whole_packet && outer_o.layer.udp && outer_o.fills_packet;
+  assign over_tcp     = whole_packet && outer_o.layer.tcp && outer_o.fills_packet;
 
   always_comb begin
     length      = pos_t'(TunnelBytes);
@@ -160,7 +161,7 @@ module gw_flow_parse_tunnel import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_w
         tunnel_o.id = 64'(instance_tag.isid);
       end
       TunnelKindStt: begin
-        sound       = whole_packet && outer_o.layer.tcp && outer_o.fills_packet && stt.version == '0;
+        sound       = over_tcp && stt.version == '0;
         length      = pos_t'(SttBytes);
         tunnel_o.id = stt.context_id;
       end

@@ -131,7 +131,8 @@ module gw_flow_parser import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pk
     .index_i  (beat.port[$clog2(Ports)-1:0]),
     .bytes_i  (beat.length),
     .admits_o (within_rate),
-    .charge_i (valid_o && ready_i && verdict.fate == FateJump)
+    .charge_i (valid_o && ready_i && verdict.fate == FateJump),
+    .fill_i   (1'b0)
   );
 
   always_comb begin

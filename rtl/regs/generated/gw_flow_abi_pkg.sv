@@ -94,7 +94,8 @@ package gw_flow_abi_pkg;
     EditSetTpDst = 5'd18,
     EditMark = 5'd19,
     EditSetMeta = 5'd20,
-    EditMeter = 5'd21
+    EditMeter = 5'd21,
+    EditSample = 5'd22
   } edit_e;
 
   typedef struct packed {

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from goldwire.driver.flow.limits import unsupported
-from goldwire.driver.flow.templates import Template, template_of, word_sum
+from goldwire.driver.flow.templates import Template, edited_tunnel, template_of, word_sum
 from goldwire.flow import ErrorType, Rule
 from goldwire.flow import actions as act
 from goldwire.regs.flow import Edit, Fate, Step, TunnelKind
 
 MAX_RSS_QUEUES = 16
+MAX_SAMPLE_RATIO = 1 << 24
 
 _OPERAND_BYTES = 16
 _CUSTOMER_TAG = 0x8100
@@ -81,10 +82,17 @@ class _Compiler:
                 self._add_edit(Edit.MARK, mark)
             case act.SetMeta(data, mask):
                 self._add_edit(Edit.SET_META, mask << 32 | data)
+            case _ if self._template:
+                self._edit_tunnel(self._template, action)
             case _:
-                self._refuse_after_encap(action, "edit or meter it")
                 for edit, operand in _edits_of(action):
                     self._add_edit(edit, operand)
+
+    def _edit_tunnel(self, template: Template, action: act.Action) -> None:
+        if tunnel := edited_tunnel(template.tunnel, action):
+            self._template = template_of(act.Encap(tunnel))
+        else:
+            self._refuse_after_encap(action, "meter it, or edit more than its MACs and one tag")
 
     def _add_edit(self, edit: Edit, operand: int) -> None:
         if self.drafts == [Draft()]:
@@ -107,16 +115,26 @@ class _Compiler:
     def _add_sample(self, sample: act.Sample) -> None:
         if self._is_egress:
             raise unsupported(ErrorType.ACTION, "the RTL cannot sample in an egress rule", sample)
-        if sample.ratio != 1:
-            message = "the RTL mirrors every frame: the sample ratio must be 1"
-            raise unsupported(ErrorType.ACTION_CONF, message, sample)
         if not all(isinstance(action, _IN_SAMPLE) for action in sample.actions):
             message = "in the RTL, a sampled copy can only be encapsulated and sent"
             raise unsupported(ErrorType.ACTION_CONF, message, sample)
+        if sample.ratio != 1:
+            self._add_sampler(sample)
         template = self._template
         for action in sample.actions:
             self._add(action)
         self._template = template
+
+    def _add_sampler(self, sample: act.Sample) -> None:
+        """The sampler decides on the fate of its own step, so the copy has only one."""
+        sends = [action for action in sample.actions if isinstance(action, _SENDS)]
+        if len(sends) != 1 or isinstance(sends[0], act.Rss) or sample.ratio > MAX_SAMPLE_RATIO:
+            message = (
+                f"in the RTL, a sample of 1 in 2 to {MAX_SAMPLE_RATIO} frames goes to one port,"
+                " to one queue or to software"
+            )
+            raise unsupported(ErrorType.ACTION_CONF, message, sample)
+        self._add_edit(Edit.SAMPLE, sample.ratio)
 
     def _refuse_after_encap(self, action: act.Action, what: str) -> None:
         if self._template:

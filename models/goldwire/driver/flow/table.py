@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from goldwire.driver.flow.keys import Ternary, in_group
 from goldwire.driver.flow.limits import TableSize
@@ -34,6 +35,12 @@ class Installed:
     entries: list[Entry] = field(default_factory=list)
 
 
+class _Sampler(NamedTuple):
+    """A sample's share of the meters."""
+
+    step: int
+
+
 class Table:
     """`templates` and `rates` belong to all tables."""
 
@@ -45,7 +52,7 @@ class Table:
         templates: Shared[bytes],
         rates: Mapping[int, Meter],
     ) -> None:
-        self.meters: Shared[int] = Shared(range(meters), "meters")
+        self.meters: Shared[int | _Sampler] = Shared(range(meters), "meters")
         self.groups: Shared[int] = AclGroups()
         if identity not in ACLS:
             self.groups = Shared(range(_GROUPS), "groups")
@@ -79,25 +86,31 @@ class Table:
                 self.groups.release(draft.target, change)
             if draft.edit is Edit.METER:
                 self.meters.release(draft.operand, change)
+            if draft.edit is Edit.SAMPLE:
+                self.meters.release(_Sampler(index), change)
             if draft.template:
                 self._templates.release(draft.template.header, change)
 
     def meter_write(self, meter: int) -> Write:
-        number, record = self.meters.numbers[meter], self._rates[meter].pack()
-        return Write(TableCommand.WRITE_METER, self._id, row=number, record=record)
+        return self._meter_write(self.meters.numbers[meter], self._rates[meter])
+
+    def _meter_write(self, number: int, record: Meter) -> Write:
+        return Write(TableCommand.WRITE_METER, self._id, row=number, record=record.pack())
 
     def _write_steps(self, rule: Installed, change: Change) -> None:
-        is_metered = any(draft.edit is Edit.METER for draft in rule.drafts)
+        is_metered = any(draft.edit in (Edit.METER, Edit.SAMPLE) for draft in rule.drafts)
         following = [*rule.steps[1:], None]
         for draft, index, after in zip(rule.drafts, rule.steps, following, strict=True):
-            step = self._placed(draft, change)
+            step = self._placed(draft, index, change)
             step = step._replace(next_step=after or 0, last=after is None, metered=is_metered)
             change.writes.append(Write(TableCommand.WRITE_STEP, self._id, 0, index, step.pack()))
 
-    def _placed(self, draft: Draft, change: Change) -> Step:
+    def _placed(self, draft: Draft, index: int, change: Change) -> Step:
         operand, target = draft.operand, draft.target
         if draft.edit is Edit.METER:
             operand = self._meter_number(operand, change)
+        if draft.edit is Edit.SAMPLE:
+            operand = self._sampler_number(_Sampler(index), operand, change)
         if draft.fate is Fate.JUMP:
             target = self.groups.acquire(target, change)
         step = draft.step(operand, target)
@@ -110,8 +123,14 @@ class Table:
         number = self.meters.acquire(meter, change)
         if is_new:
             # Lifting the last user's limit first makes the bucket start full.
-            write = self.meter_write(meter)
-            change.writes += [write._replace(record=Meter().pack()), write]
+            change.writes += [self._meter_write(number, Meter()), self.meter_write(meter)]
+        return number
+
+    def _sampler_number(self, sampler: _Sampler, ratio: int, change: Change) -> int:
+        """The bucket holds the frames to skip. It starts empty, so that the first is sampled."""
+        number = self.meters.acquire(sampler, change)
+        records = (Meter(), Meter(limited=1), Meter(burst=ratio - 1, limited=1))
+        change.writes += [self._meter_write(number, record) for record in records]
         return number
 
     def _template_number(self, template: Template, change: Change) -> int:

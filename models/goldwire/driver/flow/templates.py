@@ -1,10 +1,21 @@
 """Builds the tunnel headers that the RTL puts in front of a frame."""
 
 import struct
+from dataclasses import replace
 from typing import NamedTuple
 
 from goldwire.driver.flow.limits import unsupported
-from goldwire.flow import Encap, ErrorType, Tunnel, TunnelType
+from goldwire.flow import (
+    Action,
+    Encap,
+    ErrorType,
+    Field,
+    PopVlan,
+    PushVlan,
+    SetField,
+    Tunnel,
+    TunnelType,
+)
 from goldwire.flow.actions import STANDARD_PORTS
 from goldwire.flow.rule import geneve_option_types
 from goldwire.regs.flow import Step, TunnelKind
@@ -16,6 +27,7 @@ _IPV4, _IPV6, _CUSTOMER_TAG, _SERVICE_TAG, _INSTANCE_TAG = 0x0800, 0x86DD, 0x810
 _BRIDGED_ETHERNET = 0x6558
 _GRE_KEY_ONLY = 0x2000
 _CRITICAL_TYPE, _HAS_CRITICAL = 0x80, 0x40
+_VID_MASK, _PCP_SHIFT = 0x0FFF, 13
 _FIVE_WORDS_ACK_PSH = 0x5018
 
 
@@ -47,15 +59,38 @@ def word_sum(data: bytes) -> int:
 def template_of(action: Encap) -> Template:
     tunnel = action.tunnel
     if tunnel.type is TunnelType.PBB:
-        header = _ethernet(tunnel, _SERVICE_TAG, _INSTANCE_TAG) + tunnel.id.to_bytes(4)
+        header = _ethernet(tunnel, _INSTANCE_TAG) + tunnel.id.to_bytes(4)
         return Template(header, tunnel, 0)
     protocol, transport = _transport(tunnel)
     ip = _ip(tunnel, protocol)
-    header = _ethernet(tunnel, _CUSTOMER_TAG, _IPV6 if tunnel.ipv6 else _IPV4) + ip + transport
+    header = _ethernet(tunnel, _IPV6 if tunnel.ipv6 else _IPV4) + ip + transport
     if len(header) > TEMPLATE_BYTES:
         message = f"the tunnel's headers take {len(header)} bytes, and {TEMPLATE_BYTES} fit"
         raise unsupported(ErrorType.ACTION_CONF, message, action)
     return Template(header, tunnel, word_sum(ip[:IPV4_SIZE]))
+
+
+def edited_tunnel(tunnel: Tunnel, action: Action) -> Tunnel | None:
+    """Return the tunnel that is this one followed by an edit of its Ethernet header, if one is."""
+    tci = tunnel.vlan_tci
+    match action:
+        case SetField(Field.MAC_SRC, mac):
+            return replace(tunnel, eth_src=mac)
+        case SetField(Field.MAC_DST, mac):
+            return replace(tunnel, eth_dst=mac)
+        case PushVlan(tpid) if tci is None and tpid == _tpid(tunnel):
+            return replace(tunnel, vlan_tci=0)
+        case PopVlan():
+            return replace(tunnel, vlan_tci=None)
+        case SetField(Field.VLAN_VID, vid) if tci is not None:
+            return replace(tunnel, vlan_tci=tci & ~_VID_MASK | vid)
+        case SetField(Field.VLAN_PCP, pcp) if tci is not None:
+            return replace(tunnel, vlan_tci=tci % (1 << _PCP_SHIFT) | pcp << _PCP_SHIFT)
+    return None
+
+
+def _tpid(tunnel: Tunnel) -> int:
+    return _SERVICE_TAG if tunnel.type is TunnelType.PBB else _CUSTOMER_TAG
 
 
 def _wants_entropy(tunnel: Tunnel) -> bool:
@@ -64,8 +99,8 @@ def _wants_entropy(tunnel: Tunnel) -> bool:
     return tunnel.type is not TunnelType.PBB and tunnel.src_port == 0
 
 
-def _ethernet(tunnel: Tunnel, tpid: int, ethertype: int) -> bytes:
-    tag = b"" if tunnel.vlan_tci is None else struct.pack("!HH", tpid, tunnel.vlan_tci)
+def _ethernet(tunnel: Tunnel, ethertype: int) -> bytes:
+    tag = b"" if tunnel.vlan_tci is None else struct.pack("!HH", _tpid(tunnel), tunnel.vlan_tci)
     return tunnel.eth_dst.to_bytes(6) + tunnel.eth_src.to_bytes(6) + tag + ethertype.to_bytes(2)
 
 
