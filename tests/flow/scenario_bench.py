@@ -19,7 +19,7 @@ SCENARIOS = {
     if name.startswith("test_")
 }
 # The driver must refuse these, and no others.
-MODEL_ONLY = {"test_a_sample_copies_every_nth_frame"}
+MODEL_ONLY = {"test_a_tunnel_can_be_edited_and_put_into_another"}
 
 
 class RtlRig(Rig):

@@ -113,6 +113,18 @@ def test_explain_shows_the_lookup_the_actions_and_the_fate(tmp_path):
     assert lines[2:5] == ["  hit: line 13", "  decapsulate vxlan", "dropped: ecn"]
 
 
+@pytest.mark.parametrize(
+    ("actions", "reason"),
+    [("rss queues 300 end", "255"), (f"meter mtr_id 1 / {to(1)}", "the capture's time")],
+)
+def test_rtl_refuses_a_rule_that_only_the_model_can_run(run, tmp_path, actions, reason):
+    result = run(f"set meter 1 bps 1000\n{rule('eth', actions)}", "--in", "0=in.pcap", "--rtl")
+    assert result.returncode == 2
+    assert "my.rules: line 2: this rule runs only without --rtl" in result.stderr
+    assert reason in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.rtl
 def test_the_rtl_writes_the_same_files_and_counts_as_the_model(tmp_path):
     outputs = []

@@ -96,6 +96,14 @@ def test_pbb_both_ways(rig):
     assert rig.send(wrapped) == sent((2, INNER))
 
 
+def test_a_tunnel_can_be_edited_and_put_into_another(rig):
+    actions = f"nvgre_encap / dec_ttl / pbb_encap / {to(1)}"
+    rig.load(f"set nvgre {OUTER_V4} tni 1", f"set pbb isid 2 {OUTER_MACS}", rule("eth", actions))
+    ip = ipv4("192.0.2.1", "192.0.2.2", id=0, flags="DF", tos=ECT0, ttl=63)
+    nvgre = outer_eth() / ip / GRE(key_present=1, proto=0x6558, key=0x100) / INNER
+    assert rig.send(INNER) == sent((1, outer_eth(type=0x88E7) / Dot1AH(isid=2) / bytes(nvgre)))
+
+
 def test_the_source_port_is_the_documented_hash_of_the_flow(rig):
     rig.load(f"set vxlan {OUTER_V4} vni 1 udp-src 0", rule("eth", f"vxlan_encap / {to(1)}"))
     addresses = b"".join(int(ip_address(ip)).to_bytes(16) for ip in ("10.0.0.1", "10.0.0.2"))

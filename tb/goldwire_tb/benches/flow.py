@@ -7,8 +7,6 @@ from goldwire_tb.paths import in_checkout, rtl_root
 
 _MODULE = "goldwire_tb.flow.lockstep_bench"
 _OVS_CASES = str(rtl_root().parent / "tests" / "data" / "ovs")
-# What any seed of the long random run reaches.
-_COMMON_DROPS = ["mac_error", "runt", "rule", "bad_checksum", "ecn", "ttl_expired", "link_down"]
 
 _RECORDED = [
     Bench(
@@ -33,7 +31,7 @@ _RANDOM = [
         design=flow_design,
         module=_MODULE,
         tests="RandomRulesAndTraffic",
-        settings={"rounds": 16, "frames": 400, "must_drop": _COMMON_DROPS},
+        settings={"rounds": 12, "frames": 400, "cover_drops": True},
     ),
     Bench(
         name="flow_random_pins",

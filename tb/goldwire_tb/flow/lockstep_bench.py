@@ -17,6 +17,9 @@ from goldwire_tb.flow.traffic import Traffic
 
 _STALLS = (Stalls(), Stalls(0.1), Stalls(0.4, longest=3), Stalls(0.02, longest=100))
 _MAC_ERROR = 1
+_MOST_EXTRA_ROUNDS = 200
+# These two depend on timing, and have tests of their own.
+_RANDOM_DROPS = set(DropReason) - {DropReason.METER, DropReason.UPCALL_OVERFLOW}
 
 
 @pyuvm.test()
@@ -51,26 +54,36 @@ class OpenVswitchCases(FlowTest):
 
 @pyuvm.test()
 class RandomRulesAndTraffic(FlowTest):
-    """Each of "rounds" changes the rules, ports and stalls, then sends "frames" on all ports."""
+    """Each of "rounds" changes the rules, ports and stalls, then sends "frames" on all ports.
+
+    With "cover_drops", more rounds follow until frames have been dropped for every reason.
+    """
 
     async def stimulate(self) -> None:
-        env = self.env
         self._random = self.harness.random("stimulus")
-        self._maker = RandomRules(self.harness.random("rules"), env.ports)
+        self._maker = RandomRules(self.harness.random("rules"), self.env.ports)
         self._refusals: Counter[str] = Counter()
-        # scapy is slow, so every round draws from one pool.
-        pool = Traffic(self.harness.random("traffic")).frames(2 * self.settings["frames"])
+        traffic, count = Traffic(self.harness.random("traffic")), self.settings["frames"]
+        pool = traffic.frames(2 * count)  # scapy is slow, so the rounds share their frames
         for _ in range(self.settings["rounds"]):
-            await self._change_ports()
-            await env.run(self._change_rules)
-            env.set_stalls(
-                gaps=self._random.choice(_STALLS), backpressure=self._random.choice(_STALLS)
-            )
-            await self._send(self._random.sample(pool, self.settings["frames"]))
-            await env.drain()
-            await env.check_counters()
+            await self._round(self._random.sample(pool, count))
+        for _ in range(_MOST_EXTRA_ROUNDS):
+            if not self._missing_drops():
+                break
+            pool += traffic.frames(count // 4)
+            await self._round(pool[-count:])
         self.logger.info("rules that the driver refused: %s", dict(self._refusals))
-        self._require_coverage()
+        if missing := self._missing_drops():
+            self.report.fail(f"no frame was dropped as {', '.join(missing)}")
+
+    async def _round(self, frames: list[bytes]) -> None:
+        env = self.env
+        await self._change_ports()
+        await env.run(self._change_rules)
+        env.set_stalls(gaps=self._random.choice(_STALLS), backpressure=self._random.choice(_STALLS))
+        await self._send(frames)
+        await env.drain()
+        await env.check_counters()
 
     async def _change_ports(self) -> None:
         model, random = self.env.model, self._random
@@ -108,8 +121,6 @@ class RandomRulesAndTraffic(FlowTest):
             await FrameSequence(rest).start(source.sequencer)
             await FrameSequence([first], user=_MAC_ERROR).start(source.sequencer)
 
-    def _require_coverage(self) -> None:
-        """Fail if a run long enough to reach the named drop reasons did not."""
-        wanted = {DropReason(name) for name in self.settings.get("must_drop", [])}
-        if missing := wanted - set(self.env.model.drops()):
-            self.report.fail(f"no frame was dropped as {sorted(why.value for why in missing)}")
+    def _missing_drops(self) -> list[str]:
+        wanted = _RANDOM_DROPS if self.settings.get("cover_drops") else set()
+        return sorted(reason.value for reason in wanted - set(self.env.model.drops()))

@@ -86,7 +86,7 @@ class RandomRules:
         tunnel = random.choice(list(TunnelType)) if self._chance(0.4) else None
         pattern = self._pattern(tunnel, group)
         # Short patterns lose, or they would hide the rest.
-        priority = max(4 - len(pattern), 0) + random.randrange(2)
+        priority = random.randrange(2) + (0 if tunnel else max(5 - len(pattern), 0))
         attr = Attr(group=group, priority=priority, acl=is_acl, **{side: True})
         if is_acl:
             actions = self._acl_actions()
@@ -143,7 +143,7 @@ class RandomRules:
         return names
 
     def _item(self, name: str) -> Item:
-        if self._chance(0.55):
+        if self._chance(0.65):
             return Item(name)
         random = self._random
         field, pool = random.choice(list(_POOLS[name].items()))
@@ -157,20 +157,22 @@ class RandomRules:
 
     def _actions(self, tunnel: TunnelType | None) -> list[Action]:
         actions = self._maybe(0.3, Count())
-        mirror = (*self._maybe(0.5, Encap(self._tunnel())), Output(self._port()))
+        destination = self._random.choice([Output(self._port()), Output(0), Queue(1), Upcall()])
+        mirror = (*self._maybe(0.5, Encap(self._tunnel())), destination)
         actions += self._maybe(0.15, Sample(self._random.choice([1, 1, 1, 3]), mirror))
-        if self._chance(0.8 if tunnel else 0.04):
+        if self._chance(0.8 if tunnel else 0.1):
             actions += [*self._maybe(0.1, self._edit()), Decap(tunnel or TunnelType.VXLAN)]
         actions += self._edits()
         return actions + self._fate()
 
     def _fate(self) -> list[Action]:
         random = self._random
-        output, jump = Output(self._port()), Jump(random.choice(_GROUPS[3:]))
+        output, jump = Output(self._port()), Jump(random.choice(_GROUPS[2:]))
         queues = tuple(random.randrange(256) for _ in range(random.randint(1, 7)))
         fates: list[tuple[list[Action], int]] = [
             ([output], 25),
-            ([Encap(self._tunnel()), output], 30),
+            ([Encap(self._tunnel()), output], 25),
+            ([Encap(self._tunnel()), *self._edits(), output], 8),
             ([Output(self._port()), *self._edits(), output], 10),
             ([jump], 20),
             ([output, jump], 3),

@@ -119,7 +119,7 @@ class Traffic:
             link = self._ethernet()
             link.lastlayer().type = 0x88E7
             return bytes(link / Dot1AH(isid=tunnel_id, prio=self._random.randrange(8)) / Raw(inner))
-        carriers = [self._vxlan, self._vxlan, self._geneve, self._nvgre, self._stt]
+        carriers = [self._vxlan, self._geneve, self._geneve, self._nvgre, self._stt]
         tunnel = self._random.choice(carriers)(tunnel_id, inner)
         return bytes(self._ethernet() / self._ip() / tunnel)
 
@@ -134,7 +134,7 @@ class Traffic:
 
     def _geneve(self, vni: int, inner: bytes) -> Packet:
         words = self._random.choice([0, 0, 2, 63])
-        control, critical = self._chance(0.1), self._chance(0.1)
+        control, critical = self._chance(0.15), self._chance(0.2)
         header = GENEVE(vni=vni, proto=0x6558, optionlen=words, oam=control, critical=critical)
         return self._udp(6081) / header / Raw(bytes(4 * words) + inner)
 
@@ -154,7 +154,7 @@ class Traffic:
     def _damaged(self, frame: bytes) -> bytes:
         random = self._random
         place = random.randrange(min(len(frame), _HEADER_BYTES))
-        match random.choices(["cut", "flip", "trailer", "junk", "long"], [30, 45, 15, 8, 2])[0]:
+        match random.choices(["cut", "flip", "trailer", "junk", "long"], [30, 42, 15, 8, 5])[0]:
             case "cut":
                 return frame[: random.choice([place + 1, len(frame) - 1])]
             case "flip":
