@@ -10,10 +10,10 @@ switch = $(if $(filter-out 0,$(2)),$(1))
 
 DESIGN = $(call option,--top,$(TOP)) $(call option,--config,$(CONFIG))
 
-.PHONY: help setup sim test lint recordings bench synth pnr generate format lock clean
+.PHONY: help setup sim test test-install lint recordings bench synth pnr generate format lock clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 
 setup: ## Make .venv and find or install Verilator
 	@tools/setup.sh
@@ -24,6 +24,9 @@ sim: setup ## Run the main simulations [TEST=part-of-name SEED=n CONFIG=small|fa
 
 test: setup ## Run the tests [TEST=pytest-expression]
 	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(call option,-k,$(TEST))
+
+test-install: setup ## Try the wheel and a git URL in clean venvs, with and without [sim]
+	@ci/check-install.sh
 
 lint: setup ## Check the Python, the RTL and that generated files are current
 	$(RUN) ruff check

@@ -1,5 +1,6 @@
 """`make synth` and `make pnr`."""
 
+import itertools
 import sys
 
 import typer
@@ -12,19 +13,17 @@ from tools.designs import named_designs
 from tools.synth.route import DEVICE, place_and_route
 from tools.synth.yosys import FAMILIES, synthesize
 
-_INTENDED_FAMILY = {"small": "ecp5", "fast": "xcup"}
-
 app = typer.Typer(add_completion=False)
 
 
 @app.command()
-def resources(top: str | None = None, config: str | None = None, family: str | None = None) -> None:
-    """Count what each design takes: `small` on ECP5 and `fast` on UltraScale+, by default."""
+def resources(top: str | None = None, config: str = "small", family: str | None = None) -> None:
+    """Count what each top takes in each family."""
     if family is not None and family not in FAMILIES:
         raise InputError(f"no family is named {family!r}; there are {', '.join(FAMILIES)}")
+    families = [family] if family else list(FAMILIES)
     table = Table("Design", "Family", *FAMILIES["ecp5"].resources, box=None)
-    for design in named_designs(top, config):
-        name = family or _INTENDED_FAMILY[design.config]
+    for design, name in itertools.product(named_designs(top, config), families):
         target = FAMILIES[name]
         folder = cache_root() / "synth" / f"{design.top}-{design.config}-{name}"
         print(f"Synthesizing {design} for {target.title}, in {folder} ...", flush=True)
