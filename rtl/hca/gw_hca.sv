@@ -5,6 +5,7 @@ module gw_hca
   import gw_engine_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
+  import gw_send_pkg::*;
 #(
   parameter int unsigned DataW      = 64,
   parameter int unsigned NumQps     = 16,
@@ -13,30 +14,30 @@ module gw_hca
   parameter int unsigned NumPages   = 512,
   parameter int unsigned MaxMtu     = 4096
 ) (
-  input  logic               clk_i,
-  input  logic               rst_i,
-  input  logic               tick_i,  // one pulse every 4.096 us
-  output logic               irq_o,
+  input  logic clk_i,
+  input  logic rst_i,
+  input  logic tick_i,  // one pulse every 4.096 us
+  output logic irq_o,
 
-  input  logic [15:0]        s_axil_awaddr,
-  input  logic [2:0]         s_axil_awprot,
-  input  logic               s_axil_awvalid,
-  output logic               s_axil_awready,
-  input  logic [31:0]        s_axil_wdata,
-  input  logic [3:0]         s_axil_wstrb,
-  input  logic               s_axil_wvalid,
-  output logic               s_axil_wready,
-  output logic [1:0]         s_axil_bresp,
-  output logic               s_axil_bvalid,
-  input  logic               s_axil_bready,
-  input  logic [15:0]        s_axil_araddr,
-  input  logic [2:0]         s_axil_arprot,
-  input  logic               s_axil_arvalid,
-  output logic               s_axil_arready,
-  output logic [31:0]        s_axil_rdata,
-  output logic [1:0]         s_axil_rresp,
-  output logic               s_axil_rvalid,
-  input  logic               s_axil_rready,
+  input  logic [15:0] s_axil_awaddr,
+  input  logic [2:0]  s_axil_awprot,
+  input  logic        s_axil_awvalid,
+  output logic        s_axil_awready,
+  input  logic [31:0] s_axil_wdata,
+  input  logic [3:0]  s_axil_wstrb,
+  input  logic        s_axil_wvalid,
+  output logic        s_axil_wready,
+  output logic [1:0]  s_axil_bresp,
+  output logic        s_axil_bvalid,
+  input  logic        s_axil_bready,
+  input  logic [15:0] s_axil_araddr,
+  input  logic [2:0]  s_axil_arprot,
+  input  logic        s_axil_arvalid,
+  output logic        s_axil_arready,
+  output logic [31:0] s_axil_rdata,
+  output logic [1:0]  s_axil_rresp,
+  output logic        s_axil_rvalid,
+  input  logic        s_axil_rready,
 
   input  logic               s_axis_rx_tvalid,
   output logic               s_axis_rx_tready,
@@ -95,19 +96,31 @@ module gw_hca
   endfunction
 
   if (!is_table_size(NumQps, 2 ** 15) || !is_table_size(NumCqs, 2 ** 16)
-      || !is_table_size(NumRegions, 2 ** 20) || !is_table_size(NumPages, 2 ** 20)) begin : gen_bad_size
+      || !is_table_size(NumRegions, 2 ** 20)
+      || !is_table_size(NumPages, 2 ** 20)) begin : gen_bad_size
     $error("gw_hca: table sizes must be powers of two, in the ranges of docs/hca-rtl.md");
   end
 
   setup_t    setup;
   port_t     port;
   messages_t messages;
-  counts_t   engine_counts, counts;
+  counts_t   engine_counts;
   logic      hold_tx, hold_all;
   logic      host_idle, engine_idle, engine_drained, engine_is_sending, datapath_idle;
-  logic      lookup_idle, placement_idle, planner_idle, builder_idle;
+  logic      receive_idle, transmit_idle;
   logic      placement_room, departure_room, turn_room, notice_room;
-  logic      notifies, message_landed;
+  logic      notifies, landed;
+  landing_t  landed_landing;
+  detail_t   detail;
+
+  source_write_t source;
+
+  windows_t      windows;
+  logic          window_is_used, window_exists, windows_hold, receive_is_still, invalidates;
+  window_index_t invalidated;
+  logic          bind_query_valid, answer_valid, answer_allows;
+  region_query_t bind_query;
+  position_t     answer_position;
 
   logic      order_valid, order_ready;
   order_t    order;
@@ -122,11 +135,29 @@ module gw_hca
   logic      plan_valid, plan_ready;
   plan_t     plan;
 
+  logic          announcement_valid, announcement_ready;
+  announcement_t announcement;
+
+  // The receive side shares the fetch port with the planner, and the store port with the host's.
+  localparam int unsigned Receive = 0, Other = 1;
+
+  typedef struct packed {
+    dma_range_t              range;
+    logic [8*StoreBytes-1:0] data;
+  } store_t;
+
+  logic [1:0]       fetches_valid, fetches_ready, fetches_done, fetches_taken;
+  dma_range_t [1:0] fetches;
+  logic [1:0]       stores_valid, stores_ready, stores_done;
+  store_t [1:0]     stores;
+  logic [63:0]      atomic_result;
+  logic             notifier_takes;
+
   logic                    rx_valid, rx_ready;
   rx_desc_t                rx_desc;
   logic                    scatter_valid, scatter_ready;
   scatter_t                scatter;
-  logic                    scattered_valid, scattered_ready, scattered_error;
+  logic                    scattered_valid, scattered_error;
   logic                    gather_valid, gather_ready;
   gather_t                 gather;
   logic                    gathered_valid, gathered_ready, gathered_error;
@@ -137,8 +168,7 @@ module gw_hca
   logic                    fetched_valid, fetched_ready, fetched_error, unused_fetched_last;
   logic [8*FetchBytes-1:0] fetched_data;
   logic                    store_valid, store_ready;
-  dma_range_t              store;
-  logic [8*StoreBytes-1:0] store_data;
+  store_t                  store;
   logic                    stored_valid, stored_ready, stored_error;
 
   // The commit trace of docs/lockstep.md. A testbench or a logic analyser reads it by name.
@@ -149,13 +179,7 @@ module gw_hca
   logic       quiet;
   /* verilator lint_on UNUSEDSIGNAL */
 
-  assign quiet = host_idle && engine_idle && datapath_idle && lookup_idle && placement_idle
-      && planner_idle && builder_idle;
-
-  always_comb begin
-    counts = engine_counts;
-    counts[gw_hca_abi_pkg::CounterRxWriteRequests] = message_landed;
-  end
+  assign quiet = host_idle && engine_idle && datapath_idle && receive_idle && transmit_idle;
 
   gw_hca_host #(
     .NumQps    (NumQps),
@@ -177,164 +201,232 @@ module gw_hca
     .probe_i         (messages.probe),
     .hold_tx_o       (hold_tx),
     .hold_all_o      (hold_all),
-    .tx_idle_i       (!engine_is_sending && planner_idle && builder_idle),
-    .all_idle_i      (engine_drained && lookup_idle && placement_idle),
+    .tx_idle_i       (!engine_is_sending && transmit_idle),
+    .all_idle_i      (engine_drained && receive_idle),
     .notice_room_o   (notice_room),
     .notice_push_i   (notifies),
     .notice_i        (messages.notice),
-    .counts_i        (counts),
-    .store_valid_o   (store_valid),
-    .store_ready_i   (store_ready),
-    .store_o         (store),
-    .store_data_o    (store_data),
-    .stored_valid_i  (stored_valid),
-    .stored_ready_o  (stored_ready),
+    .detail_i        (detail),
+    .placed_i        (messages.places),
+    .landed_i        (landed),
+    .landed_landing_i(landed_landing),
+    .counts_i        (engine_counts),
+    .window_is_used_i(window_is_used),
+    .window_exists_i (window_exists),
+    .store_valid_o   (stores_valid[Other]),
+    .store_ready_i   (stores_ready[Other]),
+    .store_o         (stores[Other].range),
+    .store_data_o    (stores[Other].data),
+    .stored_valid_i  (stores_done[Other]),
+    .stored_ready_o  (notifier_takes),
     .stored_error_i  (stored_error),
     .*
   );
 
   gw_engine #(
-    .NumQps (NumQps),
-    .NumCqs (NumCqs),
-    .Forward(IsWide)
+    .NumQps(NumQps),
+    .NumCqs(NumCqs),
+    .MaxMtu(MaxMtu),
+    .IsFast(IsWide)
   ) u_engine (
     .clk_i,
     .rst_i,
-    .tick_i          (tick_i),
-    .args_i          (setup.args),
-    .port_i          (port),
-    .hold_tx_i       (hold_tx),
-    .hold_all_i      (hold_all),
-    .drained_o       (engine_drained),
-    .idle_o          (engine_idle),
-    .is_sending_o    (engine_is_sending),
-    .order_valid_i   (order_valid),
-    .order_ready_o   (order_ready),
-    .order_i         (order),
-    .doorbell_valid_i(doorbell_valid),
-    .doorbell_ready_o(doorbell_ready),
-    .doorbell_i      (doorbell),
-    .arrival_valid_i (arrival_valid),
-    .arrival_ready_o (arrival_ready),
-    .arrival_i       (arrival),
-    .landing_valid_i (landing_valid),
-    .landing_ready_o (landing_ready),
-    .landing_i       (landing),
-    .turn_end_valid_i(turn_end_valid),
-    .turn_end_ready_o(turn_end_ready),
-    .turn_end_i      (turn_end),
-    .plan_valid_i    (plan_valid),
-    .plan_ready_o    (plan_ready),
-    .plan_i          (plan),
-    .placement_room_i(placement_room),
-    .departure_room_i(departure_room),
-    .turn_room_i     (turn_room),
-    .notice_room_i   (notice_room),
-    .messages_o      (messages),
-    .notifies_o      (notifies),
-    .counts_o        (engine_counts),
-    .step_o          ({step_valid, step_kind}),
-    .step_slot_o     (step_slot)
+    .tick_i              (tick_i),
+    .args_i              (setup.args),
+    .port_i              (port),
+    .hold_tx_i           (hold_tx),
+    .hold_all_i          (hold_all),
+    .drained_o           (engine_drained),
+    .idle_o              (engine_idle),
+    .is_sending_o        (engine_is_sending),
+    .order_valid_i       (order_valid),
+    .order_ready_o       (order_ready),
+    .order_i             (order),
+    .doorbell_valid_i    (doorbell_valid),
+    .doorbell_ready_o    (doorbell_ready),
+    .doorbell_i          (doorbell),
+    .arrival_valid_i     (arrival_valid),
+    .arrival_ready_o     (arrival_ready),
+    .arrival_i           (arrival),
+    .landing_valid_i     (landing_valid),
+    .landing_ready_o     (landing_ready),
+    .landing_i           (landing),
+    .turn_end_valid_i    (turn_end_valid),
+    .turn_end_ready_o    (turn_end_ready),
+    .turn_end_i          (turn_end),
+    .plan_valid_i        (plan_valid),
+    .plan_ready_o        (plan_ready),
+    .plan_i              (plan),
+    .announcement_valid_i(announcement_valid),
+    .announcement_ready_o(announcement_ready),
+    .announcement_i      (announcement),
+    .placement_room_i    (placement_room),
+    .departure_room_i    (departure_room),
+    .turn_room_i         (turn_room),
+    .notice_room_i       (notice_room),
+    .messages_o          (messages),
+    .notifies_o          (notifies),
+    .counts_o            (engine_counts),
+    .step_o              ({step_valid, step_kind}),
+    .step_slot_o         (step_slot)
   );
 
-  gw_rx_lookup #(
-    .NumQps    (NumQps),
-    .NumRegions(NumRegions)
-  ) u_lookup (
-    .clk_i,
-    .rst_i,
-    .setup_i        (setup),
-    .port_i         (port),
-    .hold_i         (hold_all),
-    .idle_o         (lookup_idle),
-    .rx_valid_i     (rx_valid),
-    .rx_ready_o     (rx_ready),
-    .rx_desc_i      (rx_desc),
-    .arrival_valid_o(arrival_valid),
-    .arrival_ready_i(arrival_ready),
-    .arrival_o      (arrival),
-    .decided_i      (messages.places),
-    .executed_i     (messages.placement.is_executed)
-  );
-
-  gw_rx_placement #(
+  gw_receive #(
+    .NumQps     (NumQps),
+    .NumRegions (NumRegions),
     .NumPages   (NumPages),
-    .Outstanding(Outstanding)
-  ) u_placement (
+    .Outstanding(Outstanding),
+    .Prefetches (IsWide)
+  ) u_receive (
     .clk_i,
     .rst_i,
-    .setup_i          (setup),
-    .idle_o           (placement_idle),
-    .room_o           (placement_room),
-    .push_i           (messages.places),
-    .placement_i      (messages.placement),
-    .scatter_valid_o  (scatter_valid),
-    .scatter_ready_i  (scatter_ready),
-    .scatter_o        (scatter),
-    .scattered_valid_i(scattered_valid),
-    .scattered_ready_o(scattered_ready),
-    .scattered_error_i(scattered_error),
-    .landing_valid_o  (landing_valid),
-    .landing_ready_i  (landing_ready),
-    .landing_o        (landing),
-    .message_landed_o (message_landed)
+    .setup_i             (setup),
+    .port_i              (port),
+    .hold_i              (hold_all || windows_hold),
+    .idle_o              (receive_idle),
+    .windows_i           (windows),
+    .is_still_o          (receive_is_still),
+    .invalidates_o       (invalidates),
+    .invalidated_o       (invalidated),
+    .bind_query_valid_i  (bind_query_valid),
+    .bind_query_i        (bind_query),
+    .answer_valid_o      (answer_valid),
+    .answer_allows_o     (answer_allows),
+    .answer_position_o   (answer_position),
+    .arrival_valid_o     (arrival_valid),
+    .arrival_ready_i     (arrival_ready),
+    .arrival_o           (arrival),
+    .announcement_valid_o(announcement_valid),
+    .announcement_ready_i(announcement_ready),
+    .announcement_o      (announcement),
+    .forecasts_i         (messages.forecasts),
+    .forecast_i          (messages.forecast),
+    .replays_i           (messages.replays),
+    .replay_i            (messages.replay),
+    .placement_room_o    (placement_room),
+    .places_i            (messages.places),
+    .placement_i         (messages.placement),
+    .detail_o            (detail),
+    .source_o            (source),
+    .landed_o            (landed),
+    .landed_landing_o    (landed_landing),
+    .landing_valid_o     (landing_valid),
+    .landing_ready_i     (landing_ready),
+    .landing_o           (landing),
+    .rx_valid_i          (rx_valid),
+    .rx_ready_o          (rx_ready),
+    .rx_desc_i           (rx_desc),
+    .scatter_valid_o     (scatter_valid),
+    .scatter_ready_i     (scatter_ready),
+    .scatter_o           (scatter),
+    .scattered_i         (scattered_valid),
+    .scattered_error_i   (scattered_error),
+    .fetch_valid_o       (fetches_valid[Receive]),
+    .fetch_ready_i       (fetches_ready[Receive]),
+    .fetch_o             (fetches[Receive]),
+    .fetched_valid_i     (fetches_done[Receive]),
+    .fetched_ready_o     (fetches_taken[Receive]),
+    .fetched_data_i      (fetched_data[MaxSge*$bits(gw_hca_abi_pkg::gather_entry_t)-1:0]),
+    .fetched_error_i     (fetched_error),
+    .store_valid_o       (stores_valid[Receive]),
+    .store_ready_i       (stores_ready[Receive]),
+    .store_o             (stores[Receive].range),
+    .store_data_o        (atomic_result),
+    .stored_valid_i      (stores_done[Receive]),
+    .stored_error_i      (stored_error)
   );
 
-  gw_tx_planner #(
+  assign stores[Receive].data = $bits(store.data)'(atomic_result);
+
+  gw_port_share #(.T(dma_range_t), .Outstanding(Outstanding)) u_fetch_share (
+    .clk_i,
+    .rst_i,
+    .request_valid_i(fetches_valid),
+    .request_ready_o(fetches_ready),
+    .request_i      (fetches),
+    .answer_valid_o (fetches_done),
+    .answer_ready_i (fetches_taken),
+    .request_valid_o(fetch_valid),
+    .request_ready_i(fetch_ready),
+    .request_o      (fetch),
+    .answer_valid_i (fetched_valid),
+    .answer_ready_o (fetched_ready)
+  );
+
+  gw_port_share #(.T(store_t), .Outstanding(Outstanding)) u_store_share (
+    .clk_i,
+    .rst_i,
+    .request_valid_i(stores_valid),
+    .request_ready_o(stores_ready),
+    .request_i      (stores),
+    .answer_valid_o (stores_done),
+    .answer_ready_i ({notifier_takes, 1'b1}),
+    .request_valid_o(store_valid),
+    .request_ready_i(store_ready),
+    .request_o      (store),
+    .answer_valid_i (stored_valid),
+    .answer_ready_o (stored_ready)
+  );
+
+  gw_transmit #(
     .NumQps     (NumQps),
     .NumRegions (NumRegions),
     .NumPages   (NumPages),
     .Outstanding(Outstanding)
-  ) u_planner (
+  ) u_transmit (
     .clk_i,
     .rst_i,
-    .setup_i         (setup),
-    .idle_o          (planner_idle),
-    .turn_room_o     (turn_room),
-    .turn_push_i     (messages.starts_turn),
-    .turn_i          (messages.turn),
-    .turn_end_valid_o(turn_end_valid),
-    .turn_end_ready_i(turn_end_ready),
-    .turn_end_o      (turn_end),
-    .plan_valid_o    (plan_valid),
-    .plan_ready_i    (plan_ready),
-    .plan_o          (plan),
-    .fetch_valid_o   (fetch_valid),
-    .fetch_ready_i   (fetch_ready),
-    .fetch_o         (fetch),
-    .fetched_valid_i (fetched_valid),
-    .fetched_ready_o (fetched_ready),
-    .fetched_data_i  (fetched_data),
-    .fetched_error_i (fetched_error),
-    .gather_valid_o  (gather_valid),
-    .gather_ready_i  (gather_ready),
-    .gather_o        (gather),
-    .gathered_valid_i(gathered_valid),
-    .gathered_ready_o(gathered_ready),
-    .gathered_error_i(gathered_error)
-  );
-
-  gw_header_builder #(
-    .NumQps(NumQps)
-  ) u_builder (
-    .clk_i,
-    .rst_i,
-    .setup_i    (setup),
-    .port_i     (port),
-    .idle_o     (builder_idle),
-    .room_o     (departure_room),
-    .push_i     (messages.departs),
-    .departure_i(messages.departure),
-    .tx_valid_o (tx_valid),
-    .tx_ready_i (tx_ready),
-    .tx_desc_o  (tx_desc)
+    .setup_i           (setup),
+    .port_i            (port),
+    .idle_o            (transmit_idle),
+    .turn_room_o       (turn_room),
+    .turn_push_i       (messages.starts_turn),
+    .turn_i            (messages.turn),
+    .source_i          (source),
+    .turn_end_valid_o  (turn_end_valid),
+    .turn_end_ready_i  (turn_end_ready),
+    .turn_end_o        (turn_end),
+    .plan_valid_o      (plan_valid),
+    .plan_ready_i      (plan_ready),
+    .plan_o            (plan),
+    .departure_room_o  (departure_room),
+    .departs_i         (messages.departs),
+    .departure_i       (messages.departure),
+    .window_is_used_o  (window_is_used),
+    .window_exists_o   (window_exists),
+    .windows_o         (windows),
+    .hold_receive_o    (windows_hold),
+    .receive_is_still_i(receive_is_still),
+    .invalidates_i     (invalidates),
+    .invalidated_i     (invalidated),
+    .query_valid_o     (bind_query_valid),
+    .query_o           (bind_query),
+    .answer_valid_i    (answer_valid),
+    .answer_allows_i   (answer_allows),
+    .answer_position_i (answer_position),
+    .fetch_valid_o     (fetches_valid[Other]),
+    .fetch_ready_i     (fetches_ready[Other]),
+    .fetch_o           (fetches[Other]),
+    .fetched_valid_i   (fetches_done[Other]),
+    .fetched_ready_o   (fetches_taken[Other]),
+    .fetched_data_i    (fetched_data),
+    .fetched_error_i   (fetched_error),
+    .gather_valid_o    (gather_valid),
+    .gather_ready_i    (gather_ready),
+    .gather_o          (gather),
+    .gathered_valid_i  (gathered_valid),
+    .gathered_ready_o  (gathered_ready),
+    .gathered_error_i  (gathered_error),
+    .tx_valid_o        (tx_valid),
+    .tx_ready_i        (tx_ready),
+    .tx_desc_o         (tx_desc)
   );
 
   gw_hca_datapath #(
     .DataW        (DataW),
     .MaxMtu       (MaxMtu),
     .RxBufferBytes(IsWide ? 65536 : 8192),
-    .TxBufferBytes(IsWide ? 32768 : 8192),
+    .TxBufferBytes(IsWide ? 65536 : 8192),
     .RxFrames     (IsWide ? 256 : 64),
     .Outstanding  (Outstanding)
   ) u_datapath (
@@ -346,7 +438,7 @@ module gw_hca
     .scatter_ready_o  (scatter_ready),
     .scatter_i        (scatter),
     .scattered_valid_o(scattered_valid),
-    .scattered_ready_i(scattered_ready),
+    .scattered_ready_i(1'b1),
     .scattered_error_o(scattered_error),
     .gather_valid_i   (gather_valid),
     .gather_ready_o   (gather_ready),
@@ -367,8 +459,8 @@ module gw_hca
     .fetched_error_o  (fetched_error),
     .store_valid_i    (store_valid),
     .store_ready_o    (store_ready),
-    .store_i          (store),
-    .store_data_i     (store_data),
+    .store_i          (store.range),
+    .store_data_i     (store.data),
     .stored_valid_o   (stored_valid),
     .stored_ready_i   (stored_ready),
     .stored_error_o   (stored_error),

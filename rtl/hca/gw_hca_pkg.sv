@@ -3,14 +3,19 @@
 // Indices have their largest width here. A unit uses only the bits that its parameters need, and
 // synthesis removes the rest.
 package gw_hca_pkg;
+  import gw_dma_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 
-  localparam logic [31:0] Features = 32'(FeatureRcWrite) | 32'(FeatureInline) | 32'(FeatureEvents)
-      | 32'(FeatureIpv6) | 32'(FeatureVlan) | 32'(FeatureRoceV1);
+  localparam logic [31:0] Features = 32'(FeatureRcWrite) | 32'(FeatureRcSend) | 32'(FeatureRcRead)
+      | 32'(FeatureAtomics) | 32'(FeatureImmediate) | 32'(FeatureInline) | 32'(FeatureUc)
+      | 32'(FeatureUd) | 32'(FeatureSrq) | 32'(FeatureDrain) | 32'(FeatureEvents)
+      | 32'(FeatureIpv6) | 32'(FeatureVlan) | 32'(FeatureRoceV1) | 32'(FeatureWindows);
 
-  localparam int unsigned MaxRdAtomic = 0;
+  localparam int unsigned MaxRdAtomic = 16;
+  localparam int unsigned NumSrqs     = 8;
+  localparam int unsigned NumWindows  = 16;
   localparam int unsigned NumGids     = 4;
   localparam int unsigned NumPkeys    = 4;
   localparam int unsigned NumCounters = int'(CounterRpCnpIgnored) + 1;
@@ -18,8 +23,6 @@ package gw_hca_pkg;
   localparam int unsigned PageShift   = 12;
   localparam int unsigned RingShift   = 7;  // rings start on 128 bytes, the size of a send WQE
   localparam int unsigned KeyTagW     = 8;
-  localparam int unsigned TurnLength  = 8;   // packets that a QP may plan before the next QP's turn
-  localparam int unsigned SendWindow  = 64;  // send WQEs of one QP between planning and completion
 
   typedef logic [15:0]                 slot_t;
   typedef logic [15:0]                 ring_index_t;
@@ -32,6 +35,13 @@ package gw_hca_pkg;
   typedef logic [$clog2(NumGids)-1:0]  gid_index_t;
   typedef logic [$clog2(NumPkeys)-1:0] pkey_index_t;
   typedef logic [NumCounters-1:0]      counts_t;  // a bit for each counter that goes up by one
+
+  typedef logic [$clog2(MaxRdAtomic)-1:0] record_t;  // one of a QP's remembered READs and atomics
+
+  // QP1 has the slot after the last, so there are qps + 1 slots.
+  function automatic slot_t slot_of(qpn_t qpn, int unsigned qps);
+    return qpn == ManagementQpn ? slot_t'(qps) : slot_t'(qpn) & slot_t'(qps - 1);
+  endfunction
 
   // ---- Tables that only commands change
 
@@ -59,12 +69,36 @@ package gw_hca_pkg;
     logic [7:0]            access;
   } region_t;
 
+  // Rights that change memory, which a region must also allow locally.
+  localparam logic [7:0] RemoteChange = 8'(AccessRemoteWrite) | 8'(AccessRemoteAtomic);
+
+  typedef logic [$clog2(NumWindows)-1:0] window_index_t;
+
+  function automatic window_index_t window_of(logic [31:0] key);
+    return window_index_t'(key >> KeyTagW);
+  endfunction
+
+  // A bound window is a region that serves the peer of one QP.
+  typedef struct packed {
+    region_t range;
+    qpn_t    qpn;
+  } window_t;
+
+  typedef struct packed {
+    logic [NumWindows-1:0] is_bound;
+    logic [NumWindows-1:0] has_region;  // else it was deregistered, and the window grants nothing
+    logic                  binds;       // a strobe, with `window`
+    window_t               window;
+  } windows_t;
+
   // An accepted command, for every unit that keeps a part of a table. The strobes last one cycle.
   typedef struct packed {
     logic         set_gid;
     logic         set_pkey;
     logic         set_page;
     logic         set_region;
+    logic         allocate_window;
+    logic         free_window;
     logic         create_eq;
     logic         create_qp;
     logic         modify_qp;   // to a state that takes attributes
@@ -82,6 +116,8 @@ package gw_hca_pkg;
     logic [31:0] length;
     pd_t         pd;
     logic [7:0]  access;  // the rights that are needed
+    logic        is_remote;  // so a window may grant it,
+    qpn_t        qpn;        // if it was bound through this QP
   } region_query_t;
 
   // Up to one page of bytes, which may straddle two entries of the page table.
@@ -95,23 +131,84 @@ package gw_hca_pkg;
 
   // ---- Receiving
 
+  // How a payload fits the scatter list that the engine named. The first fault that applies counts.
+  typedef enum logic [2:0] {
+    BufferUnknown,
+    BufferFits,
+    BufferUnreadable,
+    BufferTooShort,  // or the message passes 2^31 bytes
+    BufferForbidden  // by the key of an entry that the payload touches
+  } buffer_e;
+
   // A frame's header with the results of every look-up that needs no changing context.
   typedef struct packed {
-    rx_verdict_e     verdict;
-    logic            is_for_port;
-    logic            is_for_own_gid;
-    logic            is_from_peer;
-    logic            pkey_matches;
-    logic            key_allows;
-    qpn_t            qpn;
-    opcode_t         opcode;
-    logic            ack_request;
-    psn_t            psn;
+    rx_verdict_e verdict;
+    slot_t slot;
+    logic is_for_port;
+    logic is_for_own_gid;
+    logic is_from_peer;
+    logic pkey_matches;
+    logic qkey_matches;
+    logic key_allows;  // the WRITE, READ, atomic or invalidation that the opcode asks for
+    logic is_aligned;  // an atomic's address
+    qpn_t qpn;
+    opcode_t opcode;
+    traits_t traits;
+    logic solicited;
+    logic ack_request;
+    psn_t psn;
+    psn_t end_psn;  // after the PSNs that it uses: one, or a READ request's responses
     payload_length_t payload_length;
-    logic [31:0]     dma_length;
-    syndrome_t       syndrome;
-    position_t       position;
+    logic [31:0] dma_length;
+    syndrome_t syndrome;
+    position_t position;
+    buffer_e buffer;
+    logic [$bits(record_t):0] searches;  // how often the engine has asked for it again
   } arrival_t;
+
+  // Where a scatter list lies: a whole receive WQE, or the second half of a send WQE.
+  typedef struct packed {
+    ring_base_t                   base;
+    logic [$bits(ring_index_t):0] number;  // of lists from the base
+    ring_index_t                  wqe_index;
+  } list_t;
+
+  // A message that waits in the receive buffer, and the engine's guess at its scatter list.
+  typedef struct packed {
+    slot_t slot;
+    logic  is_read;
+  } announcement_t;
+
+  typedef struct packed {
+    logic  is_known;
+    list_t list;
+  } forecast_t;
+
+  function automatic logic opens_list(rx_verdict_e verdict, traits_t traits);
+    logic unused_fields = ^traits;
+    return verdict == RxGood && traits.starts && (traits.is_send || traits.is_answer);
+  endfunction
+
+  function automatic dma_range_t range_of(list_t list);
+    localparam int unsigned Bytes = MaxSge * $bits(gather_entry_t) / 8;
+    logic unused_fields = ^list.wqe_index;
+    return '{
+      addr:   {list.base, RingShift'(0)} + (dma_addr_t'(list.number) << $clog2(Bytes)),
+      length: dma_length_t'(Bytes)
+    };
+  endfunction
+
+  // The engine cannot decide yet, and asks for the same arrival again: with `buffer` filled in, or
+  // else with `searches` one higher.
+  typedef struct packed {
+    logic                    needs_buffer;
+    logic                    is_cached;  // the list is that of the slot's last packet of this kind
+    logic                    is_read;    // the list is in a send WQE, not in a receive WQE
+    list_t                   list;
+    pd_t                     pd;
+    logic [$clog2(MaxSge):0] entries;
+    logic [31:0]             offset;     // in bytes; 0 on UD, where the GRH area comes first
+  } replay_t;
 
   typedef struct packed {
     syndrome_t syndrome;
@@ -119,101 +216,59 @@ package gw_hca_pkg;
     msn_t      msn;
   } response_t;
 
+  typedef enum logic [2:0] {
+    CargoNone,
+    CargoWrite,
+    CargoSend,
+    CargoRead,     // an accepted READ request
+    CargoAtomic,   // an accepted atomic request
+    CargoResponse  // the data of a READ or atomic response
+  } cargo_e;
+
   // What follows once a frame's payload is in host memory.
   typedef struct packed {
     slot_t     slot;
+    cargo_e    cargo;
+    logic      lands;         // the engine wants to hear of it even if nothing fails
     logic      responds;
     logic      ends_message;  // and response.msn does not count it yet
     response_t response;
   } receipt_t;
 
+  // The engine's decision on a frame. receipt.cargo says where its payload goes.
   typedef struct packed {
-    logic            is_executed;
-    position_t       position;
-    payload_length_t length;  // 0 discards the payload
+    position_t       position;  // for CargoWrite and CargoAtomic
+    payload_length_t length;    // for CargoWrite
+    logic            records;   // a READ, new or repeated: its RETH goes to `record`
+    record_t         record;    // where an atomic's result goes too
     receipt_t        receipt;
   } placement_t;
+
+  // What the answer to a READ or atomic is made from.
+  typedef struct packed {
+    logic [63:0] address;  // for an atomic, the value that it found
+    logic [31:0] key;
+    logic [31:0] length;   // 0 for an atomic
+  } source_t;
+
+  typedef struct packed {
+    logic    is_valid;
+    slot_t   slot;
+    record_t record;
+    source_t source;
+  } source_write_t;
 
   typedef struct packed {
     logic     failed;
     receipt_t receipt;
   } landing_t;
 
-  // ---- Sending
-
-  typedef struct packed {
-    ring_index_t     index;
-    psn_t            psn;
-    logic [PsnW-1:0] packets_done;  // of the WQE at `index`
-  } cursor_t;
-
-  typedef logic [$clog2(TurnLength):0] turn_count_t;
-
-  // A QP's permission to plan packets from its next few WQEs.
-  typedef struct packed {
-    slot_t       slot;
-    epoch_t      epoch;
-    cursor_t     cursor;
-    turn_count_t wqes;
-    mtu_code_t   mtu;
-  } turn_t;
-
-  typedef struct packed {
-    slot_t   slot;
-    cursor_t cursor;
-  } turn_end_t;
-
-  typedef struct packed {
-    wc_status_e  status;
-    logic        signaled;
-    logic [63:0] remote_address;
-    logic [31:0] remote_key;
-    logic [31:0] length;
-  } message_t;
-
-  typedef struct packed {
-    message_t message;
-    logic     is_inline;
-    page_t    page;  // of the WQE itself, where inline data lies
-  } checked_wqe_t;
-
-  // One scatter/gather entry after its key check. Every WQE has at least one.
-  typedef struct packed {
-    position_t   position;
-    logic [31:0] length;
-    logic        last;
-  } span_t;
-
-  // A request packet that may be sent, or with a bad message.status the report of a faulty WQE.
-  typedef struct packed {
-    slot_t           slot;
-    epoch_t          epoch;
-    ring_index_t     index;
-    psn_t            psn;
-    logic            first;
-    logic            last;
-    logic            gathered;
-    logic            read_failed;
-    payload_length_t length;
-    message_t        message;
-  } plan_t;
-
-  // A packet to which only its QP's addresses remain to be added.
-  typedef struct packed {
-    slot_t           slot;
-    logic            gathered;
-    logic            discard;
-    opcode_t         opcode;
-    logic            ack_request;
-    psn_t            psn;
-    payload_length_t length;
-    logic [127:0]    extension;  // the first 16 bytes after the BTH
-  } departure_t;
-
   // ---- The host
 
   typedef enum logic [2:0] {
     DoorbellSend,
+    DoorbellReceive,
+    DoorbellSrq,
     DoorbellCq,
     DoorbellArm,
     DoorbellEvent,
@@ -227,7 +282,7 @@ package gw_hca_pkg;
   } doorbell_t;
 
   // A command looks at a QP and a CQ through the engine before it asks for a change.
-  typedef enum logic [2:0] {
+  typedef enum logic [3:0] {
     OrderProbe,
     OrderClear,  // the sweep after reset
     OrderNothing,
@@ -235,45 +290,71 @@ package gw_hca_pkg;
     OrderModifyQp,
     OrderDestroyQp,
     OrderCreateCq,
-    OrderDestroyCq
+    OrderDestroyCq,
+    OrderCreateSrq,
+    OrderArmSrq,
+    OrderDestroySrq
   } order_kind_e;
 
   typedef struct packed {
     order_kind_e kind;
     slot_t       slot;
-    slot_t       cq;
+    slot_t       cq;  // or the SRQ
   } order_t;
 
   typedef struct packed {
     logic      qp_exists;
     qpn_t      qpn;
     qp_state_e state;
+    logic      is_draining;
     logic      cq_exists;
+    logic      srq_exists;
   } probe_t;
 
   // The events of one step. They enter the event ring from the lowest bit up.
   typedef struct packed {
     logic completion;
+    logic sq_drained;
+    logic last_wqe_reached;
     logic qp_access_error;
     logic qp_request_error;
     logic qp_fatal;
     logic cq_error;
+    logic srq_limit_reached;
     logic established;
   } events_t;
 
+  // The fields of a receive completion that come straight from its last packet.
+  typedef struct packed {
+    logic [31:0] immediate;
+    logic        has_immediate;
+    logic        has_invalidate;
+    logic        is_datagram;  // the rest is 0 otherwise
+    qpn_t        source_qpn;
+    gid_index_t  gid_index;
+    mac_t        source_mac;
+    pkey_index_t pkey_index;
+    logic [2:0]  sl;
+  } detail_t;
+
   // What one step has to tell the host.
   typedef struct packed {
-    logic        has_completion;
-    wc_status_e  status;
-    wc_opcode_e  opcode;
+    logic has_completion;
+    logic is_receive;
+    logic is_fenced;  // waits for the payloads of this step and of all before it
+    slot_t slot;
+    slot_t srq;
+    logic [31:0] byte_length;
+    wc_status_e status;
+    wc_opcode_e opcode;
     ring_index_t wqe_index;
-    qpn_t        qpn;
-    slot_t       cq;
-    ring_base_t  cq_base;
+    qpn_t qpn;
+    slot_t cq;
+    ring_base_t cq_base;
     ring_index_t cq_entry;
-    logic        phase;
-    events_t     events;
-    logic        is_event_doorbell;  // with the consumer in wqe_index, kept in order with the events
+    logic phase;
+    events_t events;
+    logic is_event_doorbell;  // with the consumer in wqe_index, kept in order with the events
   } notice_t;
 
   function automatic ring_index_t ring_entry(ring_index_t index, logic [3:0] log_size);

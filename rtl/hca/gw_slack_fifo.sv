@@ -18,8 +18,8 @@ module gw_slack_fifo #(
   localparam int unsigned LevelW = $clog2(Depth + 1);
 
   logic [LevelW-1:0] level_q;
-  logic pop;
-  logic in_ready;
+  logic              pop;
+  logic              in_ready;
 
   assign pop     = out_valid_o && out_ready_i;
   assign room_o  = level_q < LevelW'(Depth - Slack);

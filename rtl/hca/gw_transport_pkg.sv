@@ -11,25 +11,66 @@ package gw_transport_pkg;
   typedef logic [7:0]      syndrome_t;
   typedef logic [2:0]      mtu_code_t;
 
-  localparam opcode_t OpWriteFirst        = 8'h06;
-  localparam opcode_t OpWriteMiddle       = 8'h07;
-  localparam opcode_t OpWriteLast         = 8'h08;
-  localparam opcode_t OpWriteOnly         = 8'h0A;
-  localparam opcode_t OpWriteOnlyImm      = 8'h0B;
-  localparam opcode_t OpReadResponseFirst = 8'h0D;
-  localparam opcode_t OpAcknowledge       = 8'h11;
-  localparam opcode_t OpAtomicAcknowledge = 8'h12;
-  localparam opcode_t OpSendLastInv       = 8'h16;
-  localparam opcode_t OpSendOnlyInv       = 8'h17;
-  localparam opcode_t OpLastReliable      = 8'h1F;
-  localparam opcode_t OpCnp               = 8'h81;
+  localparam qpn_t ManagementQpn = 24'd1;
 
-  localparam syndrome_t SyndromeAck            = 8'h1F;  // carries no credit count
-  localparam syndrome_t SyndromeRnrFirst       = 8'h20;
-  localparam syndrome_t SyndromeRnrLast        = 8'h3F;
-  localparam syndrome_t SyndromeSequence       = 8'h60;
-  localparam syndrome_t SyndromeInvalidRequest = 8'h61;
-  localparam syndrome_t SyndromeRemoteAccess   = 8'h62;
+  // An opcode is a service in its top three bits, then an operation.
+  typedef enum logic [2:0] {
+    ServiceRc = 3'd0,
+    ServiceUc = 3'd1,
+    ServiceUd = 3'd3
+  } service_e;
+
+  typedef enum logic [4:0] {
+    OpSendFirst          = 5'h00,
+    OpSendMiddle         = 5'h01,
+    OpSendLast           = 5'h02,
+    OpSendLastImm        = 5'h03,
+    OpSendOnly           = 5'h04,
+    OpSendOnlyImm        = 5'h05,
+    OpWriteFirst         = 5'h06,
+    OpWriteMiddle        = 5'h07,
+    OpWriteLast          = 5'h08,
+    OpWriteLastImm       = 5'h09,
+    OpWriteOnly          = 5'h0A,
+    OpWriteOnlyImm       = 5'h0B,
+    OpReadRequest        = 5'h0C,
+    OpReadResponseFirst  = 5'h0D,
+    OpReadResponseMiddle = 5'h0E,
+    OpReadResponseLast   = 5'h0F,
+    OpReadResponseOnly   = 5'h10,
+    OpAcknowledge        = 5'h11,
+    OpAtomicAcknowledge  = 5'h12,
+    OpCompareSwap        = 5'h13,
+    OpFetchAdd           = 5'h14,
+    OpSendLastInv        = 5'h16,
+    OpSendOnlyInv        = 5'h17
+  } operation_e;
+
+  localparam opcode_t OpcodeCnp = 8'h81;
+
+  // What an opcode says. None of the first six is set for one that the device does not know.
+  typedef struct packed {
+    logic is_send;
+    logic is_write;
+    logic is_read;
+    logic is_atomic;
+    logic is_ack;
+    logic is_answer;  // a READ response or an atomic's
+    logic starts;
+    logic ends;
+    logic has_immediate;
+    logic has_invalidate;
+  } traits_t;
+
+  localparam int unsigned GrhBytes    = 40;
+  localparam int unsigned AtomicBytes = 8;
+
+  localparam syndrome_t SyndromeAck             = 8'h1F;  // carries no credit count
+  localparam syndrome_t SyndromeRnrFirst        = 8'h20;
+  localparam syndrome_t SyndromeRnrLast         = 8'h3F;
+  localparam syndrome_t SyndromeSequence        = 8'h60;
+  localparam syndrome_t SyndromeInvalidRequest  = 8'h61;
+  localparam syndrome_t SyndromeRemoteAccess    = 8'h62;
   localparam syndrome_t SyndromeRemoteOperation = 8'h63;
 
   localparam logic [2:0]  RnrRetryForever  = 3'd7;
@@ -40,12 +81,37 @@ package gw_transport_pkg;
     return payload_length_t'(1 << MtuCodeBias) << code;
   endfunction
 
-  function automatic logic is_response(opcode_t opcode);
-    return opcode inside {[OpReadResponseFirst : OpAtomicAcknowledge], OpCnp};
+  function automatic service_e service_of(opcode_t opcode);
+    return service_e'(opcode >> $bits(operation_e));
   endfunction
 
-  function automatic logic is_send_or_write(opcode_t opcode);
-    return opcode <= OpWriteOnlyImm || opcode inside {OpSendLastInv, OpSendOnlyInv};
+  function automatic operation_e operation_of(opcode_t opcode);
+    return operation_e'(opcode & 8'h1F);
+  endfunction
+
+  function automatic traits_t traits_of(opcode_t opcode);
+    operation_e operation    = operation_of(opcode);
+    logic       is_reliable  = service_of(opcode) == ServiceRc;
+    logic       is_connected = is_reliable || service_of(opcode) == ServiceUc;
+    logic       is_datagram  = service_of(opcode) == ServiceUd;
+    logic       invalidates  = is_reliable && operation inside {OpSendLastInv, OpSendOnlyInv};
+    return '{
+      is_send: is_connected ? operation <= OpSendOnlyImm || invalidates
+                                  : is_datagram && operation inside {OpSendOnly, OpSendOnlyImm},
+      is_write:  is_connected && operation inside {[OpWriteFirst : OpWriteOnlyImm]},
+      is_read:   is_reliable && operation == OpReadRequest,
+      is_atomic: is_reliable && operation inside {OpCompareSwap, OpFetchAdd},
+      is_ack:    is_reliable && operation == OpAcknowledge,
+      is_answer: is_reliable
+          && operation inside {[OpReadResponseFirst : OpReadResponseOnly], OpAtomicAcknowledge},
+      starts: !(operation inside {[OpSendMiddle : OpSendLastImm], [OpWriteMiddle : OpWriteLastImm],
+                                         OpReadResponseMiddle, OpReadResponseLast, OpSendLastInv}),
+      ends: !(operation inside {OpSendFirst, OpSendMiddle, OpWriteFirst, OpWriteMiddle,
+                                         OpReadResponseFirst, OpReadResponseMiddle}),
+      has_immediate: operation inside {OpSendLastImm, OpSendOnlyImm, OpWriteLastImm,
+          OpWriteOnlyImm},
+      has_invalidate: invalidates
+    };
   endfunction
 
   // PSNs wrap, so the upper half of the distances is the past.
@@ -58,9 +124,9 @@ package gw_transport_pkg;
     return ours[14:0] == theirs[14:0] && ours[14:0] != '0 && (ours[15] || theirs[15]);
   endfunction
 
-  localparam int unsigned TickNs        = 4096;
-  localparam int unsigned RnrUnitNs     = 10_000;
-  localparam int unsigned RnrCodes      = 32;
+  localparam int unsigned TickNs    = 4096;
+  localparam int unsigned RnrUnitNs = 10_000;
+  localparam int unsigned RnrCodes  = 32;
   localparam int unsigned RnrWaitUnits[RnrCodes] = '{
     65536, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192,
     256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768, 49152

@@ -112,7 +112,6 @@ package gw_frame_pkg;
     ShapeDethImmediate,
     ShapeAtomicAck,
     ShapeReth,
-    ShapeCnp,
     ShapeRethImmediate,
     ShapeAtomic
   } extension_shape_e;
@@ -132,7 +131,6 @@ package gw_frame_pkg;
       8'h13, 8'h14:               return ShapeAtomic;         // CmpSwap, FetchAdd
       8'h64:                      return ShapeDeth;
       8'h65:                      return ShapeDethImmediate;
-      8'h81:                      return ShapeCnp;
       default:                    return ShapeNone;
     endcase
   endfunction
@@ -148,7 +146,7 @@ package gw_frame_pkg;
       ShapeImmediate, ShapeAeth:          return BthBytes + 4;
       ShapeDeth:                          return BthBytes + 8;
       ShapeDethImmediate, ShapeAtomicAck: return BthBytes + 12;
-      ShapeReth, ShapeCnp:                return BthBytes + 16;
+      ShapeReth:                          return BthBytes + 16;
       ShapeRethImmediate:                 return BthBytes + 20;
       ShapeAtomic:                        return BthBytes + 28;
       default:                            return BthBytes;

@@ -110,12 +110,19 @@ package gw_roce_pkg;
     packet_t     packet;  // meaningless unless the verdict is RxGood
   } rx_desc_t;
 
-  // Writes the next bytes of the oldest received frame to host memory. Every frame, dropped or
-  // not, takes one or more of these. An empty range with `last` discards what is left.
+  typedef enum logic [1:0] {
+    ScatterPayload,
+    ScatterNetwork,  // the IP header or GRH, 20 or 40 bytes
+    ScatterWord      // the bytes of `word`, lowest first, over and over
+  } scatter_source_e;
+
+  // Writes the next bytes of one source of the oldest received frame to host memory. Every frame,
+  // dropped or not, takes one or more of these. An empty range with `last` discards what is left.
   typedef struct packed {
-    dma_range_t range;
-    logic       network;  // from the IP header or GRH (20 or 40 bytes), not from the payload
-    logic       last;
+    dma_range_t      range;
+    scatter_source_e source;
+    logic [63:0]     word;
+    logic            last;
   } scatter_t;
 
   // Reads one piece of a payload into the transmit buffer. `last` ends that payload.

@@ -102,14 +102,19 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   // Reading
   typedef struct packed {
-    dma_range_t range;
-    logic       ends_frame;
-    beat_t      frame_end;
+    dma_range_t  range;
+    logic        ends_frame;
+    logic        is_word;
+    logic [63:0] word;
+  } errand_t;
+
+  typedef struct packed {
+    errand_t errand;
+    beat_t   frame_end;
   } job_t;
 
   typedef struct packed {
-    dma_range_t       range;
-    logic             ends_frame;
+    errand_t          errand;
     logic [LaneW-1:0] from;
     logic [LaneW:0]   to;
     logic             last;
@@ -117,9 +122,10 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   scatter_t  scatter;
   logic      scatter_valid, walker_ready, chunk_valid, chunk_ready;
-  position_t start, payload_taken_q, network_taken_q;
+  position_t start, taken, payload_taken_q, network_taken_q, word_taken_q;
+  offset_t   origin;
   beat_t     read_beat;
-  job_t      job;
+  job_t      job_in, job;
   chunk_t    chunk;
 
   gw_stream_reg #(.T(scatter_t)) u_scatter (
@@ -136,22 +142,34 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
   assign takes_frame   = takes_scatter && scatter.last;
 
   always_comb begin
-    if (scatter.network) start = position_t'(network_offset(has_vlan)) + network_taken_q;
-    else start = position_t'(payload_offset) + payload_taken_q;
-    start += position_t'(frame_start_q) << LaneW;
+    case (scatter.source)
+      ScatterPayload: {origin, taken} = {payload_offset, payload_taken_q};
+      ScatterNetwork: {origin, taken} = {network_offset(has_vlan), network_taken_q};
+      default:        {origin, taken} = {offset_t'(0), word_taken_q};
+    endcase
+    start = (position_t'(frame_start_q) << LaneW) + position_t'(origin) + taken;
   end
 
   always_ff @(posedge clk_i) begin
     if (rst_i || takes_frame) begin
-      frame_start_q   <= rst_i ? '0 : frame_end;
-      payload_taken_q <= '0;
-      network_taken_q <= '0;
-    end else if (takes_scatter && scatter.network) begin
-      network_taken_q <= network_taken_q + position_t'(scatter.range.length);
+      frame_start_q                                    <= rst_i ? '0 : frame_end;
+      {payload_taken_q, network_taken_q, word_taken_q} <= '0;
     end else if (takes_scatter) begin
-      payload_taken_q <= payload_taken_q + position_t'(scatter.range.length);
+      case (scatter.source)
+        ScatterPayload: payload_taken_q <= taken + position_t'(scatter.range.length);
+        ScatterNetwork: network_taken_q <= taken + position_t'(scatter.range.length);
+        default:        word_taken_q <= taken + position_t'(scatter.range.length);
+      endcase
     end
   end
+
+  assign job_in.frame_end = frame_end;
+  assign job_in.errand    = '{
+    range:      scatter.range,
+    ends_frame: scatter.last,
+    is_word:    scatter.source == ScatterWord,
+    word:       scatter.word
+  };
 
   gw_span_walker #(
     .BlockBytes(Lanes), .BlockW(BeatW), .LengthW(PayloadLengthW), .UserT(job_t)
@@ -161,7 +179,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     .in_ready_o (walker_ready),
     .in_start_i (start),
     .in_length_i(payload_length_t'(scatter.range.length)),
-    .in_user_i  ({scatter.range, scatter.last, frame_end}),
+    .in_user_i  (job_in),
     .out_valid_o(chunk_valid),
     .out_ready_i(chunk_ready),
     .out_block_o(read_beat),
@@ -171,14 +189,16 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     .out_user_o (job)
   );
 
-  assign chunk.range      = job.range;
-  assign chunk.ends_frame = job.ends_frame;
-  assign frees_frame      = chunk_valid && chunk_ready && chunk.last && job.ends_frame;
+  assign chunk.errand = job.errand;
+  assign frees_frame  = chunk_valid && chunk_ready && chunk.last && job.errand.ends_frame;
 
   always_ff @(posedge clk_i) begin
     if (rst_i) free_q <= '0;
     else if (frees_frame) free_q <= job.frame_end;
   end
+
+  logic [DataW-1:0] stored;
+  errand_t          errand;
 
   gw_ram #(.T(logic [DataW-1:0]), .Depth(Beats)) u_ram (
     .clk_i,
@@ -187,7 +207,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     .wdata_i(beat_data_i),
     .re_i   (chunk_valid && chunk_ready),
     .raddr_i(read_beat),
-    .rdata_o(out_data_o)
+    .rdata_o(stored)
   );
 
   gw_stream_stage #(.T(chunk_t)) u_chunk (
@@ -195,6 +215,10 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     .in_valid_i(chunk_valid),
     .in_ready_o(chunk_ready),
     .in_data_i (chunk),
-    .out_data_o({out_range_o, out_ends_frame_o, out_from_o, out_to_o, out_last_o})
+    .out_data_o({errand, out_from_o, out_to_o, out_last_o})
   );
+
+  assign out_data_o       = errand.is_word ? {(DataW / 64){errand.word}} : stored;
+  assign out_range_o      = errand.range;
+  assign out_ends_frame_o = errand.ends_frame;
 endmodule

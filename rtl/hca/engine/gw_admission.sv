@@ -1,6 +1,7 @@
 // Decides whether a frame may reach its QP's requester or responder, and if not, which counter
 // takes it. The results belong to the late stage.
 module gw_admission
+  import gw_context_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -15,14 +16,16 @@ module gw_admission
   output counts_t counts_o
 );
   arrival_t arrival;
-  logic     is_cnp, qp_is_known, qp_listens, is_admitted;
+  logic     is_cnp, is_response, is_connected, qp_is_known, qp_listens, is_admitted;
   counts_t  counts;
 
-  assign arrival     = early_i.job.arrival;
-  assign is_cnp      = arrival.opcode == OpCnp;
-  assign qp_is_known = early_i.attributes.exists && early_i.attributes.qpn == arrival.qpn;
-  assign qp_listens  = early_i.qp.state inside {QpStateRtr, QpStateRts}
-      && (is_cnp || arrival.opcode <= OpLastReliable);
+  assign arrival      = early_i.job.arrival;
+  assign is_cnp       = arrival.opcode == OpcodeCnp;
+  assign is_response  = is_cnp || arrival.traits.is_ack || arrival.traits.is_answer;
+  assign is_connected = early_i.attributes.service != ServiceUd;
+  assign qp_is_known  = early_i.attributes.exists && early_i.attributes.qpn == arrival.qpn;
+  assign qp_listens   = early_i.qp.state inside {[QpStateRtr : QpStateSqe]}
+      && (is_cnp || service_of(arrival.opcode) == early_i.attributes.service);
 
   always_comb begin
     counts                  = '0;
@@ -34,18 +37,18 @@ module gw_admission
     else if (!arrival.is_for_port) counts[CounterRxDropAddress] = 1'b1;
     else if (!qp_is_known) counts[CounterRxDropUnknownQp] = 1'b1;
     else if (!qp_listens) counts[CounterRxDropQpState] = 1'b1;
-    else if (!arrival.is_for_own_gid) counts[CounterRxDropAddress] = 1'b1;
-    else if (!arrival.is_from_peer) counts[CounterRxDropSource] = 1'b1;
+    else if (is_connected && !arrival.is_for_own_gid) counts[CounterRxDropAddress] = 1'b1;
+    else if (is_connected && !arrival.is_from_peer) counts[CounterRxDropSource] = 1'b1;
     else if (!arrival.pkey_matches) counts[CounterBadPkeyCntr] = 1'b1;
     else if (is_cnp) counts[CounterRpCnpIgnored] = 1'b1;
-    else is_admitted = 1'b1;
+    else is_admitted = early_i.job.kind == JobArrival;
   end
 
   always_ff @(posedge clk_i) begin
-    is_request_o    <= is_admitted && !is_response(arrival.opcode);
-    is_response_o   <= is_admitted && is_response(arrival.opcode);
+    is_request_o    <= is_admitted && !is_response;
+    is_response_o   <= is_admitted && is_response;
     step_o.is_valid <= arrival.verdict == RxGood;
-    step_o.kind     <= is_response(arrival.opcode) ? StepKindReceiveResponse : StepKindReceiveRequest;
+    step_o.kind     <= is_response ? StepKindReceiveResponse : StepKindReceiveRequest;
     counts_o        <= counts;
   end
 

@@ -1,6 +1,7 @@
 // Owns the completion queues: gives each completion its entry, or loses it when the ring is full,
 // and takes the doorbells and commands that concern a CQ.
 module gw_cq_owner
+  import gw_context_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -28,9 +29,9 @@ module gw_cq_owner
 
   // ---- Late
 
-  ring_args_t  ring;
-  doorbell_t   doorbell;
-  logic        is_usable, is_full;
+  ring_args_t ring;
+  doorbell_t  doorbell;
+  logic       is_usable, is_full;
 
   assign ring      = args_i[$bits(ring)-1:0];
   assign doorbell  = late_job_i.doorbell;
@@ -52,8 +53,9 @@ module gw_cq_owner
       if (doorbell.kind == DoorbellCq && late_cq_i.exists && polled_q <= filled_q) begin
         cq_o.consumer = doorbell.value;
       end else if (doorbell.kind == DoorbellArm && late_cq_i.exists) begin
-        cq_o.is_armed       = 1'b1;
-        cq_o.solicited_only = doorbell.value[0] && (late_cq_i.solicited_only || !late_cq_i.is_armed);
+        cq_o.is_armed = 1'b1;
+        cq_o.solicited_only = doorbell.value[0]
+            && (late_cq_i.solicited_only || !late_cq_i.is_armed);
       end else begin
         counts_o[CounterBadDoorbell] = doorbell.kind inside {DoorbellCq, DoorbellArm, DoorbellDead};
       end
@@ -62,13 +64,14 @@ module gw_cq_owner
       counts_o[CounterCqOverflow] = 1'b1;
       events_o.cq_error           = is_usable;
     end else if (entry_i.is_valid) begin
-      cq_o.producer       = late_cq_i.producer + 1'b1;
+      cq_o.producer = late_cq_i.producer + 1'b1;
       events_o.completion = late_cq_i.is_armed
-          && (!late_cq_i.solicited_only || entry_i.status != WcStatusSuccess);
+          && (!late_cq_i.solicited_only || entry_i.solicited || entry_i.status != WcStatusSuccess);
       if (events_o.completion) cq_o.is_armed = 1'b0;
     end
   end
 
   logic unused_fields;
-  assign unused_fields = ^{args_i, ring, early_doorbell_i, early_cq_i, late_job_i, doorbell};
+  assign unused_fields =
+      ^{args_i, ring, early_doorbell_i, early_cq_i, late_job_i, doorbell, entry_i};
 endmodule

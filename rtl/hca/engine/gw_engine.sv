@@ -4,64 +4,79 @@
 // The engine never waits for memory or the wire. A job is only chosen while the queues that its
 // results may enter have room.
 module gw_engine
+  import gw_context_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
+  import gw_send_pkg::*;
+  import gw_transport_pkg::*;
 #(
-  parameter int unsigned NumQps  = 16,
-  parameter int unsigned NumCqs  = 16,
-  parameter bit          Forward = 1'b0
+  parameter int unsigned NumQps = 16,
+  parameter int unsigned NumCqs = 16,
+  parameter int unsigned MaxMtu = 4096,
+  parameter bit          IsFast = 1'b0  // spends logic and RAM on small messages of one QP
 ) (
-  input  logic         clk_i,
-  input  logic         rst_i,
-  input  logic         tick_i,
-  input  logic [511:0] args_i,
-  input  port_t        port_i,
-  input  logic         hold_tx_i,   // starts no turn and no response
-  input  logic         hold_all_i,  // nor any timeout or completion
-  output logic         drained_o,   // no job is under way
-  output logic         idle_o,      // and none is waiting
-  input  logic         order_valid_i,
-  output logic         order_ready_o,
-  input  order_t       order_i,
-  input  logic         doorbell_valid_i,
-  output logic         doorbell_ready_o,
-  input  doorbell_t    doorbell_i,
-  input  logic         arrival_valid_i,
-  output logic         arrival_ready_o,
-  input  arrival_t     arrival_i,
-  input  logic         landing_valid_i,
-  output logic         landing_ready_o,
-  input  landing_t     landing_i,
-  input  logic         turn_end_valid_i,
-  output logic         turn_end_ready_o,
-  input  turn_end_t    turn_end_i,
-  input  logic         plan_valid_i,
-  output logic         plan_ready_o,
-  input  plan_t        plan_i,
-  input  logic         placement_room_i,
-  input  logic         departure_room_i,
-  input  logic         turn_room_i,
-  input  logic         notice_room_i,
-  output messages_t    messages_o,
-  output logic         notifies_o,
-  output counts_t      counts_o,
-  output logic         is_sending_o,  // a job under way may still start a turn or a packet
-  output step_t        step_o,
-  output slot_t        step_slot_o
+  input  logic          clk_i,
+  input  logic          rst_i,
+  input  logic          tick_i,
+  input  logic [511:0]  args_i,
+  input  port_t         port_i,
+  input  logic          hold_tx_i,   // starts no turn and no response
+  input  logic          hold_all_i,  // nor any timeout or completion
+  output logic          drained_o,   // no job is under way
+  output logic          idle_o,      // and none is waiting
+  input  logic          order_valid_i,
+  output logic          order_ready_o,
+  input  order_t        order_i,
+  input  logic          doorbell_valid_i,
+  output logic          doorbell_ready_o,
+  input  doorbell_t     doorbell_i,
+  input  logic          arrival_valid_i,
+  output logic          arrival_ready_o,
+  input  arrival_t      arrival_i,
+  input  logic          landing_valid_i,
+  output logic          landing_ready_o,
+  input  landing_t      landing_i,
+  input  logic          turn_end_valid_i,
+  output logic          turn_end_ready_o,
+  input  turn_end_t     turn_end_i,
+  input  logic          plan_valid_i,
+  output logic          plan_ready_o,
+  input  plan_t         plan_i,
+  input  logic          announcement_valid_i,
+  output logic          announcement_ready_o,
+  input  announcement_t announcement_i,
+  input  logic          placement_room_i,
+  input  logic          departure_room_i,
+  input  logic          turn_room_i,
+  input  logic          notice_room_i,
+  output messages_t     messages_o,
+  output logic          notifies_o,
+  output counts_t       counts_o,
+  output logic          is_sending_o,  // a job under way may still start a turn or a packet
+  output step_t         step_o,
+  output slot_t         step_slot_o
 );
+  localparam int unsigned SendWindow = IsFast ? MaxSendWindow : 64;
+
+  // A completion that wakes the next takes 9 cycles to come round, so several do so at once.
+  localparam int unsigned ExtraCompletes = IsFast ? 2 : 0;
+
   logic [NumJobKinds-1:0] allowed_d, allowed_q;
 
   always_comb begin
     allowed_d[JobOrder]    = 1'b1;
+    allowed_d[JobForecast] = 1'b1;
     allowed_d[JobTurnEnd]  = 1'b1;
     allowed_d[JobDoorbell] = notice_room_i;
     allowed_d[JobArrival]  = notice_room_i && placement_room_i;
     allowed_d[JobLanding]  = notice_room_i;
-    allowed_d[JobPlan]     = departure_room_i;
+    allowed_d[JobPlan]     = departure_room_i && notice_room_i;
     allowed_d[JobRespond]  = !hold_tx_i && departure_room_i;
     allowed_d[JobSchedule] = !hold_tx_i && turn_room_i;
-    allowed_d[JobTimeout]  = !hold_all_i;
+    allowed_d[JobAnswer]   = !hold_tx_i && turn_room_i;
+    allowed_d[JobFlush]    = !hold_all_i && notice_room_i;
+    allowed_d[JobTimeout]  = !hold_all_i && notice_room_i;
     allowed_d[JobComplete] = !hold_all_i && notice_room_i;
   end
 
@@ -76,7 +91,7 @@ module gw_engine
   logic   due_valid, due_ready;
   slot_t  due_slot;
 
-  gw_timer_scan #(.NumQps(NumQps)) u_timer_scan (
+  gw_timer_scan #(.NumSlots(NumQps + 1)) u_timer_scan (
     .clk_i,
     .rst_i,
     .tick_i,
@@ -89,7 +104,7 @@ module gw_engine
     .due_slot_o (due_slot)
   );
 
-  gw_job_select #(.NumQps(NumQps)) u_select (
+  gw_job_select #(.NumQps(NumQps), .ExtraCompletes(ExtraCompletes)) u_select (
     .allowed_i  (allowed_q),
     .idle_o     (select_idle),
     .wakes_i    (wakes_q),
@@ -103,53 +118,46 @@ module gw_engine
     .*
   );
 
-  view_t       early, late;
-  cq_t         early_cq, late_cq, new_cq;
-  sent_wqe_t   early_head, sent_wqe;
-  logic        late_valid, record;
-  slot_t       late_cq_number;
-  attributes_t new_attributes;
-  outcome_t    outcome;
-  messages_t   messages;
+  view_t     early, late;
+  logic      late_valid;
+  outcome_t  outcome;
+  updates_t  updates;
+  messages_t messages;
 
-  gw_context_store #(.NumQps(NumQps), .NumCqs(NumCqs), .Forward(Forward)) u_store (
+  gw_context_store #(
+    .NumSlots  (NumQps + 1),
+    .NumCqs    (NumCqs),
+    .SendWindow(SendWindow),
+    .Forward   (IsFast)
+  ) u_store (
     .clk_i,
     .rst_i,
-    .idle_o          (store_idle),
-    .job_valid_i     (job_valid),
-    .job_ready_o     (job_ready),
-    .job_i           (job),
-    .early_o         (early),
-    .early_cq_o      (early_cq),
-    .early_head_o    (early_head),
-    .late_valid_o    (late_valid),
-    .late_o          (late),
-    .late_cq_o       (late_cq),
-    .late_cq_number_o(late_cq_number),
-    .attributes_i    (new_attributes),
-    .qp_i            (outcome.qp),
-    .cq_i            (new_cq),
-    .record_i        (record),
-    .sent_wqe_i      (sent_wqe)
+    .idle_o      (store_idle),
+    .job_valid_i (job_valid),
+    .job_ready_o (job_ready),
+    .job_i       (job),
+    .early_o     (early),
+    .late_valid_o(late_valid),
+    .late_o      (late),
+    .qp_i        (outcome.qp),
+    .updates_i   (updates)
   );
 
-  gw_owners u_owners (
+  gw_owners #(
+    .DatagramMtu   (mtu_code_t'($clog2(MaxMtu) - MtuCodeBias)),
+    .SendWindow    (SendWindow),
+    .Forecasts     (IsFast),
+    .ExtraCompletes(ExtraCompletes)
+  ) u_owners (
     .clk_i,
     .args_i,
     .port_i,
-    .now_i           (now),
-    .early_i         (early),
-    .early_cq_i      (early_cq),
-    .early_head_i    (early_head),
-    .late_i          (late),
-    .late_cq_i       (late_cq),
-    .late_cq_number_i(late_cq_number),
-    .outcome_o       (outcome),
-    .attributes_o    (new_attributes),
-    .cq_o            (new_cq),
-    .record_o        (record),
-    .sent_wqe_o      (sent_wqe),
-    .messages_o      (messages)
+    .now_i     (now),
+    .early_i   (early),
+    .late_i    (late),
+    .outcome_o (outcome),
+    .updates_o (updates),
+    .messages_o(messages)
   );
 
   // ---- The commit
@@ -167,6 +175,8 @@ module gw_engine
     if (rst_i || !late_valid) begin
       committed_q                         <= 1'b0;
       messages_o.places                   <= 1'b0;
+      messages_o.replays                  <= 1'b0;
+      messages_o.forecasts                <= 1'b0;
       messages_o.departs                  <= 1'b0;
       messages_o.starts_turn              <= 1'b0;
       messages_o.answers                  <= 1'b0;
@@ -192,12 +202,12 @@ module gw_engine
   logic [2:0] sending_q;
   logic       sender_enters, sender_leaves_q;
 
-  assign sender_enters = job_valid && job_ready && may_send(job.kind);
+  assign sender_enters = job_valid && job_ready && job.may_send;
   assign is_sending_o  = allowed_q[JobRespond] || allowed_q[JobSchedule]
-      || (job_valid && may_send(job.kind)) || sending_q != '0;
+      || (job_valid && job.may_send) || sending_q != '0;
 
   always_ff @(posedge clk_i) begin
-    sender_leaves_q <= !rst_i && late_valid && may_send(late.job.kind);
+    sender_leaves_q <= !rst_i && late_valid && late.job.may_send;
     sending_q       <= rst_i ? '0 : sending_q + 3'(sender_enters) - 3'(sender_leaves_q);
   end
 endmodule

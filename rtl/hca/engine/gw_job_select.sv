@@ -1,10 +1,13 @@
 // Chooses the engine's next job, in round robin among those whose results would find room, and
 // keeps the queues of QPs that wait for one. Latency 1, one job per cycle.
 module gw_job_select
+  import gw_context_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_pkg::*;
+  import gw_send_pkg::*;
 #(
-  parameter int unsigned NumQps = 16
+  parameter int unsigned NumQps         = 16,
+  parameter int unsigned ExtraCompletes = 0
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -30,6 +33,9 @@ module gw_job_select
   input  logic                   plan_valid_i,
   output logic                   plan_ready_o,
   input  plan_t                  plan_i,
+  input  logic                   announcement_valid_i,
+  output logic                   announcement_ready_o,
+  input  announcement_t          announcement_i,
   input  logic                   due_valid_i,
   output logic                   due_ready_o,
   input  slot_t                  due_slot_i,
@@ -37,16 +43,20 @@ module gw_job_select
   input  logic                   job_ready_i,
   output job_t                   job_o
 );
-  localparam int unsigned SlotW     = $clog2(NumQps);
+  localparam int unsigned SlotW     = $clog2(NumQps + 1);
   localparam int unsigned NumQueues = $bits(work_t);
-  localparam job_kind_e   QueueJobs[NumQueues] = '{JobRespond, JobComplete, JobSchedule};  // work_t, from bit 0
 
   logic [NumJobKinds-1:0]            offered, granted, taken;
   logic [NumJobKinds-1:0][SlotW-1:0] slots;
   logic [$bits(job_kind_e)-1:0]      winner;
   logic [NumQueues-1:0]              queue_empty;
-  logic                              has_winner, accepts;
+  logic                              has_winner, accepts, uses_rings, may_send;
   job_t                              job;
+
+  // A CQ's number may lie beyond the last slot. Its job then reads any QP and leaves it alone.
+  function automatic logic [SlotW-1:0] in_range(slot_t number);
+    return number == slot_t'(NumQps) ? SlotW'(NumQps) : SlotW'(number % slot_t'(NumQps));
+  endfunction
 
   assign offered[JobOrder]    = order_valid_i;
   assign offered[JobDoorbell] = doorbell_valid_i;
@@ -55,36 +65,43 @@ module gw_job_select
   assign offered[JobTurnEnd]  = turn_end_valid_i;
   assign offered[JobPlan]     = plan_valid_i;
   assign offered[JobTimeout]  = due_valid_i;
+  assign offered[JobForecast] = announcement_valid_i;
 
-  assign slots[JobOrder]    = SlotW'(order_i.slot);
-  assign slots[JobDoorbell] = SlotW'(doorbell_i.number);
-  assign slots[JobArrival]  = SlotW'(arrival_i.qpn);
+  assign slots[JobOrder]    = in_range(order_i.slot);
+  assign slots[JobDoorbell] = in_range(doorbell_i.number);
+  assign slots[JobArrival]  = SlotW'(arrival_i.slot);
   assign slots[JobLanding]  = SlotW'(landing_i.receipt.slot);
   assign slots[JobTurnEnd]  = SlotW'(turn_end_i.slot);
   assign slots[JobPlan]     = SlotW'(plan_i.slot);
   assign slots[JobTimeout]  = SlotW'(due_slot_i);
+  assign slots[JobForecast] = SlotW'(announcement_i.slot);
 
-  assign order_ready_o    = taken[JobOrder];
-  assign doorbell_ready_o = taken[JobDoorbell];
-  assign arrival_ready_o  = taken[JobArrival];
-  assign landing_ready_o  = taken[JobLanding];
-  assign turn_end_ready_o = taken[JobTurnEnd];
-  assign plan_ready_o     = taken[JobPlan];
-  assign due_ready_o      = taken[JobTimeout];
+  assign order_ready_o        = taken[JobOrder];
+  assign doorbell_ready_o     = taken[JobDoorbell];
+  assign arrival_ready_o      = taken[JobArrival];
+  assign landing_ready_o      = taken[JobLanding];
+  assign turn_end_ready_o     = taken[JobTurnEnd];
+  assign plan_ready_o         = taken[JobPlan];
+  assign due_ready_o          = taken[JobTimeout];
+  assign announcement_ready_o = taken[JobForecast];
 
   for (genvar i = 0; i < NumQueues; i++) begin : gen_queues
-    logic unused_room;  // a QP stands in each queue at most once
+    localparam int unsigned Places = int'(JobRespond) + i == int'(JobComplete)
+        ? 1 + ExtraCompletes : 1;
+    localparam int unsigned Depth = 2 ** $clog2(Places * (NumQps + 1));
 
-    gw_slack_fifo #(.T(logic [SlotW-1:0]), .Depth(NumQps), .Slack(0)) u_queue (
+    logic unused_room;  // there is room for every place of every QP
+
+    gw_slack_fifo #(.T(logic [SlotW-1:0]), .Depth(Depth), .Slack(0)) u_queue (
       .clk_i,
       .rst_i,
       .room_o     (unused_room),
       .empty_o    (queue_empty[i]),
       .push_i     (wakes_i[i]),
       .in_data_i  (SlotW'(wake_slot_i)),
-      .out_valid_o(offered[QueueJobs[i]]),
-      .out_ready_i(taken[QueueJobs[i]]),
-      .out_data_o (slots[QueueJobs[i]])
+      .out_valid_o(offered[int'(JobRespond) + i]),
+      .out_ready_i(taken[int'(JobRespond) + i]),
+      .out_data_o (slots[int'(JobRespond) + i])
     );
   end
 
@@ -101,15 +118,27 @@ module gw_job_select
   assign taken  = accepts ? granted : '0;
   assign idle_o = &queue_empty && !due_valid_i;
 
+  assign uses_rings = granted[JobOrder] || granted[JobDoorbell] || granted[JobComplete]
+      || granted[JobFlush] || granted[JobForecast]
+      || (granted[JobArrival] && (arrival_i.traits.is_send || arrival_i.traits.has_immediate));
+
+  // A landing sends its own ACK, and a doorbell starts its own turn, if that job could run now.
+  assign may_send = granted[JobRespond] || granted[JobSchedule] || granted[JobAnswer]
+      || granted[JobPlan] || (granted[JobLanding] && allowed_i[JobRespond])
+      || (granted[JobDoorbell] && allowed_i[JobSchedule]);
+
   assign job = '{
-    kind:     job_kind_e'(winner),
-    slot:     slot_t'(slots[winner]),
-    order:    order_i,
-    doorbell: doorbell_i,
-    arrival:  arrival_i,
-    landing:  landing_i,
-    turn_end: turn_end_i.cursor,
-    plan:     plan_i
+    kind:         job_kind_e'(winner),
+    slot:         slot_t'(slots[winner]),
+    uses_rings:   uses_rings,
+    may_send:     may_send,
+    order:        order_i,
+    doorbell:     doorbell_i,
+    arrival:      arrival_i,
+    landing:      landing_i,
+    turn_end:     turn_end_i,
+    plan:         plan_i,
+    announcement: announcement_i
   };
 
   gw_stream_stage #(.T(job_t)) u_chosen (

@@ -1,10 +1,10 @@
-// Counts ticks, and walks a copy of the QPs' deadlines, one a cycle, to find those that have passed.
-// What it finds is only a hint: the owner of the timer looks again.
+// Counts ticks, and walks a copy of the QPs' deadlines, one a cycle, to find those that have
+// passed. What it finds is only a hint: the owner of the timer looks again.
 module gw_timer_scan
-  import gw_engine_pkg::*;
+  import gw_context_pkg::*;
   import gw_hca_pkg::*;
 #(
-  parameter int unsigned NumQps = 16
+  parameter int unsigned NumSlots = 17
 ) (
   input  logic   clk_i,
   input  logic   rst_i,
@@ -17,12 +17,12 @@ module gw_timer_scan
   input  logic   due_ready_i,
   output slot_t  due_slot_o
 );
-  localparam int unsigned SlotW = $clog2(NumQps);
+  localparam int unsigned SlotW = $clog2(NumSlots);
 
   logic [SlotW-1:0] next_slot_q, slot_q;
   timer_t           timer;
 
-  gw_ram #(.T(timer_t), .Depth(NumQps), .Forward(1'b1)) u_timers (
+  gw_ram #(.T(timer_t), .Depth(NumSlots), .Forward(1'b1)) u_timers (
     .clk_i,
     .we_i   (update_i),
     .waddr_i(SlotW'(slot_i)),
@@ -46,8 +46,10 @@ module gw_timer_scan
       due_valid_o <= 1'b0;
     end else begin
       if (tick_i) now_o <= now_o + 1'b1;
-      if (!due_valid_o) next_slot_q <= next_slot_q + 1'b1;
-      due_valid_o <= due_valid_o ? !due_ready_i : timer.is_running && has_passed(timer.deadline, now_o);
+      if (!due_valid_o)
+        next_slot_q <= next_slot_q == SlotW'(NumSlots - 1) ? '0 : next_slot_q + 1'b1;
+      due_valid_o <= due_valid_o
+          ? !due_ready_i : timer.is_running && has_passed(timer.deadline, now_o);
     end
   end
 

@@ -5,21 +5,23 @@ module gw_command_check
   import gw_hca_pkg::*;
   import gw_host_pkg::*;
   import gw_roce_pkg::*;
+  import gw_transport_pkg::*;
 #(
   parameter int unsigned NumCqs   = 16,
   parameter int unsigned NumPages = 512,
   parameter int unsigned MaxMtu   = 4096
 ) (
-  input  logic            clk_i,
-  input  logic [7:0]      opcode_i,
-  input  mailbox_t        mailbox_i,
-  input  findings_t       findings_i,
+  input  logic       clk_i,
+  input  logic [7:0] opcode_i,
+  input  mailbox_t   mailbox_i,
+  /* verilator lint_off UNUSEDSIGNAL */  // is_draining is only reported
+  input  findings_t findings_i,
+  /* verilator lint_on UNUSEDSIGNAL */
   input  logic [64:0]     region_limit_i,
   output command_result_e result_o
 );
   localparam int unsigned PageCountW = $clog2(NumPages) + 1;
   localparam int unsigned SpanW      = PageCountW + PageShift;
-  localparam logic [7:0]  RemoteChange = 8'(AccessRemoteWrite) | 8'(AccessRemoteAtomic);
 
   /* verilator lint_off UNUSEDSIGNAL */  // most arguments cannot be wrong
   gid_args_t       gid;
@@ -32,12 +34,12 @@ module gw_command_check
   address_vector_t vector;
   /* verilator lint_on UNUSEDSIGNAL */
 
-  assign gid              = mailbox_i[$bits(gid)-1:0];
-  assign pkey             = mailbox_i[$bits(pkey)-1:0];
-  assign page             = mailbox_i[$bits(page)-1:0];
-  assign region           = mailbox_i[$bits(region)-1:0];
-  assign ring             = mailbox_i[$bits(ring)-1:0];
-  assign create           = mailbox_i[$bits(create)-1:0];
+  assign gid    = mailbox_i[$bits(gid)-1:0];
+  assign pkey   = mailbox_i[$bits(pkey)-1:0];
+  assign page   = mailbox_i[$bits(page)-1:0];
+  assign region = mailbox_i[$bits(region)-1:0];
+  assign ring   = mailbox_i[$bits(ring)-1:0];
+  assign create = mailbox_i[$bits(create)-1:0];
   assign {vector, modify} = mailbox_i;
 
   function automatic command_result_e unless(logic refused, command_result_e refusal);
@@ -66,9 +68,9 @@ module gw_command_check
 
   // ---- REG_MR. Its last byte must lie within the page table, seen as one run of bytes.
 
-  command_result_e  register_result;
-  logic [SpanW:0]   table_end_q;
-  logic             is_far_out_q, wraps, lacks_local_write;
+  command_result_e register_result;
+  logic [SpanW:0]  table_end_q;
+  logic            is_far_out_q, wraps, lacks_local_write;
 
   always_ff @(posedge clk_i) begin
     is_far_out_q <= region.first_page >> PageCountW != '0 || region.length >> SpanW != '0;
@@ -90,10 +92,11 @@ module gw_command_check
 
   // ---- Rings
 
-  command_result_e event_ring_result, create_cq_result;
-  logic            is_misaligned_ring, is_bad_cq;
+  command_result_e event_ring_result, create_cq_result, create_srq_result;
+  logic            is_misaligned_ring, is_bad_cq, is_bad_srq;
 
   assign is_bad_cq          = 32'(ring.queue) >= NumCqs;
+  assign is_bad_srq         = 32'(ring.queue) >= NumSrqs;
   assign is_misaligned_ring = ring.base[RingShift-1:0] != '0;
 
   always_comb begin
@@ -102,6 +105,9 @@ module gw_command_check
 
     if (is_misaligned_ring || is_bad_cq) create_cq_result = CommandResultBadArgument;
     else create_cq_result = unless(findings_i.cqs_exist, CommandResultInUse);
+
+    if (is_misaligned_ring || is_bad_srq) create_srq_result = CommandResultBadArgument;
+    else create_srq_result = unless(findings_i.srq_exists, CommandResultInUse);
   end
 
   // ---- CREATE_QP
@@ -121,6 +127,7 @@ module gw_command_check
     if (is_bad_qp) create_qp_result = CommandResultBadArgument;
     else if (!is_supported_qp) create_qp_result = CommandResultUnsupported;
     else if (!findings_i.cqs_exist) create_qp_result = CommandResultNotFound;
+    else if (create.has_srq && !findings_i.srq_exists) create_qp_result = CommandResultNotFound;
     else create_qp_result = unless(findings_i.slot_is_used, CommandResultInUse);
   end
 
@@ -171,9 +178,14 @@ module gw_command_check
       8'(CommandSetPage):   result_o <= unless(page.index >= NumPages, CommandResultBadArgument);
       8'(CommandRegMr):     result_o <= register_result;
       8'(CommandDeregMr):   result_o <= unless(!findings_i.region_exists, CommandResultNotFound);
+      8'(CommandAllocMw):   result_o <= unless(findings_i.window_is_used, CommandResultInUse);
+      8'(CommandDeallocMw): result_o <= unless(!findings_i.window_exists, CommandResultNotFound);
       8'(CommandCreateEq):  result_o <= event_ring_result;
       8'(CommandCreateCq):  result_o <= create_cq_result;
       8'(CommandDestroyCq): result_o <= unless(!findings_i.cqs_exist, CommandResultNotFound);
+      8'(CommandCreateSrq): result_o <= create_srq_result;
+      8'(CommandArmSrq),
+      8'(CommandDestroySrq): result_o <= unless(!findings_i.srq_exists, CommandResultNotFound);
       8'(CommandCreateQp):  result_o <= create_qp_result;
       8'(CommandModifyQp):  result_o <= modify_result;
       8'(CommandQueryQp),

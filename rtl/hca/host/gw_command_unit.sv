@@ -27,16 +27,17 @@ module gw_command_unit
   output logic            hold_all_o,
   input  logic            all_idle_i,
   output setup_t          setup_o,
+  input  logic            window_is_used_i,
+  input  logic            window_exists_i,
   output logic            order_valid_o,
   input  logic            order_ready_i,
   output order_t          order_o,
   input  logic            order_done_i,
   input  probe_t          probe_i
 );
-  localparam int unsigned Slots   = slots_for(NumQps);
-  localparam int unsigned Largest = Slots > NumCqs ? Slots : NumCqs;
-  localparam int unsigned Sweep   = Largest > NumRegions ? Largest : NumRegions;
-  localparam int unsigned SweepW  = $clog2(Sweep + 1);
+  localparam int unsigned Slots  = NumQps + 1;
+  localparam int unsigned Sweep  = larger(larger(Slots, NumRegions), larger(NumCqs, NumSrqs));
+  localparam int unsigned SweepW = $clog2(Sweep + 1);
   // Long enough for a hold to reach the idle inputs, and for gw_command_check.
   localparam logic [1:0] SettleCycles = 2'd3;
 
@@ -47,6 +48,7 @@ module gw_command_unit
     DrainAll,
     Probe,
     ProbeReceiveCq,
+    ProbeSrq,
     Decide,
     Setup,
     Commit
@@ -86,7 +88,8 @@ module gw_command_unit
       Probe: begin
         if (order_done_i) phase_d = is_command(CommandCreateQp) ? ProbeReceiveCq : Decide;
       end
-      ProbeReceiveCq: if (order_done_i) phase_d = Decide;
+      ProbeReceiveCq: if (order_done_i) phase_d = ProbeSrq;
+      ProbeSrq:       if (order_done_i) phase_d = Decide;
       Decide:         if (is_settled) phase_d = Setup;
       Setup:          phase_d = Commit;
       default:        if (order_done_i) phase_d = Idle;
@@ -110,6 +113,7 @@ module gw_command_unit
       if (phase_q == Commit) status_o.result <= result;
       if (phase_q == Commit && is_accepted && is_command(CommandQueryQp)) begin
         status_o.qp_state <= findings.qp_state;
+        status_o.draining <= findings.is_draining;
       end
     end
   end
@@ -122,10 +126,12 @@ module gw_command_unit
   create_qp_args_t qp_args;  // every command on a QP has its QPN in the same place
   modify_qp_args_t modify_args;
   /* verilator lint_on UNUSEDSIGNAL */
-  slot_t           slot_q, cq;
-  logic            cq_in_range_q, cqs_exist_q, slot_is_used_q, qp_exists_q;
-  qp_state_e       qp_state_q;
-  region_t         region;
+  slot_t     slot_q, cq;
+  logic      cq_exists, srq_exists;
+  logic      cqs_exist_q, srq_exists_q, slot_is_used_q, qp_exists_q, is_draining_q;
+  logic      window_is_used_q, window_exists_q;
+  qp_state_e qp_state_q;
+  region_t   region;
 
   assign region_args = mailbox_i[$bits(region_args)-1:0];
   assign ring_args   = mailbox_i[$bits(ring_args)-1:0];
@@ -134,23 +140,34 @@ module gw_command_unit
 
   always_comb begin
     if (!is_command(CommandCreateQp)) cq = ring_args.queue;
-    else cq = phase_d == ProbeReceiveCq ? qp_args.receive_cq : qp_args.send_cq;
+    else if (phase_d == ProbeReceiveCq) cq = qp_args.receive_cq;
+    else cq = phase_d == ProbeSrq ? qp_args.srq : qp_args.send_cq;
   end
 
+  assign cq_exists  = probe_i.cq_exists && 32'(order_o.cq) < NumCqs;
+  assign srq_exists = probe_i.srq_exists && 32'(order_o.cq) < NumSrqs;
+
   always_ff @(posedge clk_i) begin
-    slot_q <= slot_t'(qp_args.qpn % qpn_t'(NumQps));
-    if (has_feature(FeatureUd) && qp_args.qpn == ManagementQpn) slot_q <= slot_t'(NumQps);
-    cq_in_range_q <= 32'(cq) < NumCqs;
+    slot_q <= slot_of(qp_args.qpn, NumQps);
     if (order_done_i && phase_q == Probe) begin
       slot_is_used_q <= probe_i.qp_exists;
       qp_exists_q    <= probe_i.qp_exists && probe_i.qpn == qp_args.qpn;
       qp_state_q     <= probe_i.state;
-      cqs_exist_q    <= probe_i.cq_exists && cq_in_range_q;
-    end else if (order_done_i && phase_q == ProbeReceiveCq) begin
-      cqs_exist_q <= cqs_exist_q && probe_i.cq_exists && cq_in_range_q;
+      is_draining_q  <= probe_i.is_draining;
+      cqs_exist_q    <= cq_exists;
+
+      window_is_used_q <= window_is_used_i;
+      window_exists_q  <= window_exists_i;
     end
+    if (order_done_i && phase_q == ProbeReceiveCq) cqs_exist_q <= cqs_exist_q && cq_exists;
+    if (order_done_i && phase_q inside {Probe, ProbeSrq}) srq_exists_q <= srq_exists;
   end
 
+  assign findings.window_is_used = window_is_used_q;
+  assign findings.window_exists  = window_exists_q;
+
+  assign findings.is_draining  = is_draining_q;
+  assign findings.srq_exists   = srq_exists_q;
   assign findings.slot_is_used = slot_is_used_q;
   assign findings.qp_exists    = qp_exists_q;
   assign findings.qp_state     = qp_state_q;
@@ -197,17 +214,19 @@ module gw_command_unit
   assign modifies = applies && is_command(CommandModifyQp) && takes_attributes(modify_args.state);
 
   assign setup_o = '{
-    set_gid:    applies && is_command(CommandSetGid),
-    set_pkey:   applies && is_command(CommandSetPkey),
-    set_page:   applies && is_command(CommandSetPage),
-    set_region: phase_q == Clear || (applies && names_region),
-    create_eq:  applies && is_command(CommandCreateEq),
-    create_qp:  applies && is_command(CommandCreateQp),
-    modify_qp:  modifies,
-    connect_qp: modifies && modify_args.state == QpStateRtr,
-    slot:       slot_q,
-    region:     region,
-    args:       mailbox_i
+    set_gid:         applies && is_command(CommandSetGid),
+    set_pkey:        applies && is_command(CommandSetPkey),
+    set_page:        applies && is_command(CommandSetPage),
+    set_region:      phase_q == Clear || (applies && names_region),
+    allocate_window: applies && is_command(CommandAllocMw),
+    free_window:     applies && is_command(CommandDeallocMw),
+    create_eq:       applies && is_command(CommandCreateEq),
+    create_qp:       applies && is_command(CommandCreateQp),
+    modify_qp:       modifies,
+    connect_qp:      modifies && modify_args.state == QpStateRtr,
+    slot:            slot_q,
+    region:          region,
+    args:            mailbox_i
   };
 
   // ---- Orders to the engine
@@ -216,12 +235,15 @@ module gw_command_unit
 
   always_comb begin
     case (opcode_q)
-      8'(CommandCreateQp):  change = OrderCreateQp;
-      8'(CommandModifyQp):  change = OrderModifyQp;
-      8'(CommandDestroyQp): change = OrderDestroyQp;
-      8'(CommandCreateCq):  change = OrderCreateCq;
-      8'(CommandDestroyCq): change = OrderDestroyCq;
-      default:              change = OrderNothing;
+      8'(CommandCreateQp):   change = OrderCreateQp;
+      8'(CommandModifyQp):   change = OrderModifyQp;
+      8'(CommandDestroyQp):  change = OrderDestroyQp;
+      8'(CommandCreateCq):   change = OrderCreateCq;
+      8'(CommandDestroyCq):  change = OrderDestroyCq;
+      8'(CommandCreateSrq):  change = OrderCreateSrq;
+      8'(CommandArmSrq):     change = OrderArmSrq;
+      8'(CommandDestroySrq): change = OrderDestroySrq;
+      default:               change = OrderNothing;
     endcase
   end
 
@@ -231,7 +253,7 @@ module gw_command_unit
       order_valid_o <= 1'b1;
       order_o       <= '{kind: OrderClear, slot: slot_t'(ordered_q), cq: slot_t'(ordered_q)};
       ordered_q     <= ordered_q + 1'b1;
-    end else if (phase_d != phase_q && phase_d inside {Probe, ProbeReceiveCq}) begin
+    end else if (phase_d != phase_q && phase_d inside {Probe, ProbeReceiveCq, ProbeSrq}) begin
       order_valid_o <= 1'b1;
       order_o       <= '{kind: OrderProbe, slot: slot_q, cq: cq};
     end else if (phase_q == Setup) begin

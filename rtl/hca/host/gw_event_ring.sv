@@ -5,11 +5,11 @@ module gw_event_ring
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
 (
-  input  logic        clk_i,
-  input  logic        rst_i,
-  input  logic        create_i,
+  input  logic clk_i,
+  input  logic rst_i,
+  input  logic create_i,
   /* verilator lint_off UNUSEDSIGNAL */  // the event ring has no number, domain or limit
-  input  ring_args_t  args_i,
+  input  ring_args_t args_i,
   /* verilator lint_on UNUSEDSIGNAL */
   input  logic        consume_i,
   input  ring_index_t consumer_i,

@@ -4,8 +4,7 @@ package gw_host_pkg;
   import gw_hca_pkg::*;
   import gw_transport_pkg::*;
 
-  localparam qpn_t ManagementQpn = 24'd1;
-  localparam qpn_t MulticastQpn  = '1;
+  localparam qpn_t MulticastQpn = '1;
 
   typedef logic [511:0] mailbox_t;  // word 0 in bits [31:0]
 
@@ -22,18 +21,21 @@ package gw_host_pkg;
     logic      qp_exists;  // with this very QPN
     qp_state_e qp_state;
     qp_type_e  qp_type;
+    logic      is_draining;
     logic      cqs_exist;
+    logic      srq_exists;
     logic      region_is_used;
     logic      region_exists;  // with this very key
+    logic      window_is_used;
+    logic      window_exists;
   } findings_t;
 
   function automatic logic has_feature(feature_e feature);
     return (Features & 32'(feature)) != '0;
   endfunction
 
-  // QP1, which comes with UD, has the slot after the last.
-  function automatic int unsigned slots_for(int unsigned qps);
-    return qps + 32'(has_feature(FeatureUd));
+  function automatic int unsigned larger(int unsigned a, int unsigned b);
+    return a > b ? a : b;
   endfunction
 
   function automatic logic takes_attributes(logic [2:0] new_state);

@@ -26,25 +26,25 @@ module gw_host_registers
   output doorbell_t       doorbell_o,
   input  counts_t [1:0]   counts_i,
 
-  input  logic [15:0]     s_axil_awaddr,
-  input  logic [2:0]      s_axil_awprot,
-  input  logic            s_axil_awvalid,
-  output logic            s_axil_awready,
-  input  logic [31:0]     s_axil_wdata,
-  input  logic [3:0]      s_axil_wstrb,
-  input  logic            s_axil_wvalid,
-  output logic            s_axil_wready,
-  output logic [1:0]      s_axil_bresp,
-  output logic            s_axil_bvalid,
-  input  logic            s_axil_bready,
-  input  logic [15:0]     s_axil_araddr,
-  input  logic [2:0]      s_axil_arprot,
-  input  logic            s_axil_arvalid,
-  output logic            s_axil_arready,
-  output logic [31:0]     s_axil_rdata,
-  output logic [1:0]      s_axil_rresp,
-  output logic            s_axil_rvalid,
-  input  logic            s_axil_rready
+  input  logic [15:0] s_axil_awaddr,
+  input  logic [2:0]  s_axil_awprot,
+  input  logic        s_axil_awvalid,
+  output logic        s_axil_awready,
+  input  logic [31:0] s_axil_wdata,
+  input  logic [3:0]  s_axil_wstrb,
+  input  logic        s_axil_wvalid,
+  output logic        s_axil_wready,
+  output logic [1:0]  s_axil_bresp,
+  output logic        s_axil_bvalid,
+  input  logic        s_axil_bready,
+  input  logic [15:0] s_axil_araddr,
+  input  logic [2:0]  s_axil_arprot,
+  input  logic        s_axil_arvalid,
+  output logic        s_axil_arready,
+  output logic [31:0] s_axil_rdata,
+  output logic [1:0]  s_axil_rresp,
+  output logic        s_axil_rvalid,
+  input  logic        s_axil_rready
 );
   gw_hca_regs__in_t  to_bus;
   gw_hca_regs__out_t from_bus;
@@ -79,11 +79,13 @@ module gw_host_registers
   always_comb begin
     rings     = 1'b1;
     rung.kind = DoorbellDead;
-    if (from_bus.send_doorbell.req) rung.kind = if_within(slots_for(NumQps), DoorbellSend);
+    if (from_bus.send_doorbell.req) rung.kind = if_within(NumQps + 1, DoorbellSend);
+    else if (from_bus.receive_doorbell.req) rung.kind = if_within(NumQps + 1, DoorbellReceive);
+    else if (from_bus.srq_doorbell.req) rung.kind = if_within(NumSrqs, DoorbellSrq);
     else if (from_bus.cq_doorbell.req) rung.kind = if_within(NumCqs, DoorbellCq);
     else if (from_bus.cq_arm.req) rung.kind = if_within(NumCqs, DoorbellArm);
     else if (from_bus.event_doorbell.req) rung.kind = DoorbellEvent;
-    else rings = from_bus.receive_doorbell.req || from_bus.srq_doorbell.req;
+    else rings = 1'b0;
   end
 
   assign doorbell_taken = doorbell_valid_o && doorbell_ready_i;
@@ -124,9 +126,9 @@ module gw_host_registers
     to_bus.features.present.next        = Features;
     to_bus.table_sizes.log_qps.next     = 5'($clog2(NumQps));
     to_bus.table_sizes.log_cqs.next     = 5'($clog2(NumCqs));
-    to_bus.table_sizes.log_srqs.next    = '0;
+    to_bus.table_sizes.log_srqs.next    = 5'($clog2(NumSrqs));
     to_bus.table_sizes.log_regions.next = 5'($clog2(NumRegions));
-    to_bus.table_sizes.log_windows.next = '0;
+    to_bus.table_sizes.log_windows.next = 5'($clog2(NumWindows));
     to_bus.table_sizes.log_pages.next   = 5'($clog2(NumPages));
     to_bus.limits.max_mtu.next          = mtu_code(MaxMtu);
     to_bus.limits.max_sge.next          = 4'(MaxSge);

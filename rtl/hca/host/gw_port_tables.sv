@@ -4,13 +4,13 @@ module gw_port_tables
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
 (
-  input  logic                      clk_i,
-  input  logic                      rst_i,
-  input  logic                      set_gid_i,
-  input  logic                      set_pkey_i,
+  input  logic clk_i,
+  input  logic rst_i,
+  input  logic set_gid_i,
+  input  logic set_pkey_i,
   /* verilator lint_off UNUSEDSIGNAL */  // reserved bits, and those of an index beyond the table
-  input  gid_args_t                 gid_args_i,
-  input  pkey_args_t                pkey_args_i,
+  input  gid_args_t  gid_args_i,
+  input  pkey_args_t pkey_args_i,
   /* verilator lint_on UNUSEDSIGNAL */
   output gid_entry_t [NumGids-1:0]  gids_o,
   output logic [NumPkeys-1:0][15:0] pkeys_o

@@ -5,11 +5,11 @@ module gw_region_directory
   import gw_hca_pkg::*;
 #(
   parameter  int unsigned NumRegions = 16,
-  localparam int unsigned IndexW     = $clog2(NumRegions)
+  localparam int unsigned IndexW = $clog2(NumRegions)
 ) (
-  input  logic              clk_i,
+  input  logic clk_i,
   /* verilator lint_off UNUSEDSIGNAL */  // reserved bits, and those of a page beyond any table
-  input  region_args_t      args_i,
+  input  region_args_t args_i,
   /* verilator lint_on UNUSEDSIGNAL */
   input  logic              registers_i,  // else the entry is a free one
   input  logic              clears_i,     // a free entry for clear_index_i, whatever the arguments

@@ -10,3 +10,4 @@ gw_host_registers.sv
 gw_notifier.sv
 gw_port_tables.sv
 gw_region_directory.sv
+gw_notice_queue.sv

@@ -31,7 +31,7 @@ module gw_page_splitter
   logic            advance;
 
   assign page_args     = setup_i.args[$bits(page_args)-1:0];
-  assign head_length   = payload_length_t'(1 << PageShift) - {1'b0, piece_i.position[PageShift-1:0]};
+  assign head_length   = payload_length_t'(1 << PageShift) - {1'b0, PageShift'(piece_i.position)};
   assign advance       = piece_valid_q && (!range_valid_o || range_ready_i);
   assign piece_ready_o = !piece_valid_q || (advance && !straddles_q);
 
@@ -73,9 +73,9 @@ module gw_page_splitter
     .rdata_o(page)
   );
 
-  assign range_o.addr   = {part_q.is_direct ? part_q.direct_page : page, PageShift'(part_q.position)};
+  assign range_o.addr = {part_q.is_direct ? part_q.direct_page : page, PageShift'(part_q.position)};
   assign range_o.length = dma_length_t'(part_q.length);
-  assign range_last_o   = part_q.last;
+  assign range_last_o = part_q.last;
 
   logic unused_fields;
   assign unused_fields = ^{setup_i, page_args};

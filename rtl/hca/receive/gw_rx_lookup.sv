@@ -1,9 +1,10 @@
-// Does the look-ups of a received frame that need no changing context: addresses, partition and
-// R_Key. The engine decides what the results mean. Latency 6, one frame per cycle, in order.
+// Does the look-ups of a received frame that need no changing context: addresses, keys and the
+// place of its payload. The engine decides what they mean.
+// Latency 6, one frame per cycle, in order.
 //
-// Later packets of a WRITE carry no RETH, so its key and next address are kept here. A packet that
-// leaves a WRITE open holds back the next frame until the engine has said whether it was executed.
-// Such a packet is a whole MTU long, which hides the wait.
+// Most packets are exclusive: nothing behind them is taken until the engine has decided, and their
+// headers stay in packet_o. Only they can be asked for again. ACKs and the packets that end a plain
+// WRITE are not, since they come at the highest rate; a long packet's own length hides the wait.
 module gw_rx_lookup
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -17,6 +18,7 @@ module gw_rx_lookup
   input  logic     rst_i,
   input  setup_t   setup_i,
   input  port_t    port_i,
+  input  windows_t windows_i,
   input  logic     hold_i,  // takes no new frame
   output logic     idle_o,  // every frame taken has been decided
   input  logic     rx_valid_i,
@@ -25,63 +27,99 @@ module gw_rx_lookup
   output logic     arrival_valid_o,
   input  logic     arrival_ready_i,
   output arrival_t arrival_o,
-  input  logic     decided_i,  // one pulse for each arrival, in order
-  input  logic     executed_i
+  input  logic     decided_i,  // one pulse for each frame, in order
+  input  logic     wrote_i,    // with it: the frame was part of a WRITE, and was executed
+  // The exclusive packet
+  output packet_t packet_o,
+  output slot_t   slot_o,
+  output detail_t detail_o,
+  input  logic    search_again_i,
+  input  logic    buffer_valid_i,
+  input  buffer_e buffer_i,
+  // Its scatter list, or a window to be bound, borrows the key check while that is idle
+  input  logic          query_valid_i,
+  input  region_query_t query_i,
+  output logic          answer_valid_o,
+  output logic          answer_allows_o,
+  output position_t     answer_position_o
 );
-  localparam int unsigned SlotW = $clog2(NumQps);
+  localparam int unsigned Slots = NumQps + 1;
+  localparam int unsigned SlotW = $clog2(Slots);
 
-  typedef struct packed {
-    gid_t        gid;
-    gid_index_t  own_gid_index;
-    pkey_index_t pkey_index;
-  } peer_t;
-
+  // Later packets of a WRITE carry no RETH, so its key and next address are kept here.
   typedef struct packed {
     logic [31:0] key;
     logic [63:0] address;
   } target_t;
 
-  function automatic logic leaves_write_open(opcode_t opcode);
-    return opcode inside {OpWriteFirst, OpWriteMiddle};
+  typedef struct packed {
+    logic     is_borrowed;
+    logic     is_empty;  // no key is examined for no bytes
+    arrival_t arrival;
+  } tag_t;
+
+  function automatic logic is_exclusive(rx_verdict_e verdict, opcode_t opcode);
+    traits_t kind       = traits_of(opcode);
+    logic    ends_write = kind.is_write && kind.ends && !kind.has_immediate;
+    logic    unused     = ^kind;
+    return verdict == RxGood && !(kind.is_ack || ends_write || opcode == OpcodeCnp);
   endfunction
 
-  // ---- Taking a frame
+  // ---- Taking a frame, and offering it again
 
-  logic               take, room;
-  logic               awaits_outcome_q;
-  logic [4:0]         undecided_q;
-  logic [SlotW-1:0]   slot;
-  rx_desc_t           desc_q;
-  logic               desc_valid_q;
+  logic                     take, room, offers_q, is_exclusive_q, exclusive_is_decided;
+  logic [4:0]               undecided_q;
+  logic [SlotW-1:0]         slot, slot_q;
+  rx_verdict_e              verdict_q;
+  traits_t                  traits_q;
+  buffer_e                  buffer_q;
+  logic [$bits(record_t):0] searches_q;
 
-  assign slot       = SlotW'(rx_desc_i.packet.bth.dest_qp);
-  assign rx_ready_o = room && !hold_i && !awaits_outcome_q;
-  assign take       = rx_valid_i && rx_ready_o;
-  assign idle_o     = undecided_q == '0;
+  assign slot                 = SlotW'(slot_of(rx_desc_i.packet.bth.dest_qp, NumQps));
+  assign rx_ready_o           = room && !hold_i && !is_exclusive_q;
+  assign take                 = rx_valid_i && rx_ready_o;
+  assign idle_o               = undecided_q == '0;
+  assign exclusive_is_decided = is_exclusive_q && decided_i && undecided_q == 1;
+  assign slot_o               = slot_t'(slot_q);
 
-  always_ff @(posedge clk_i) desc_q <= rx_desc_i;
+  always_ff @(posedge clk_i) begin
+    if (buffer_valid_i) buffer_q <= buffer_i;
+    if (search_again_i) searches_q <= searches_q + 1'b1;
+    if (take) begin
+      verdict_q  <= rx_desc_i.verdict;
+      packet_o   <= rx_desc_i.packet;
+      traits_q   <= traits_of(rx_desc_i.packet.bth.opcode);
+      slot_q     <= slot;
+      buffer_q   <= BufferUnknown;
+      searches_q <= '0;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (rst_i) begin
+      offers_q       <= 1'b0;
+      is_exclusive_q <= 1'b0;
+      undecided_q    <= '0;
+    end else begin
+      offers_q    <= take || search_again_i || buffer_valid_i;
+      undecided_q <= undecided_q + 5'(take) - 5'(decided_i);
+      if (take) is_exclusive_q <= is_exclusive(rx_desc_i.verdict, rx_desc_i.packet.bth.opcode);
+      else if (exclusive_is_decided) is_exclusive_q <= 1'b0;
+    end
+  end
 
   // ---- The QP's tables
 
   create_qp_args_t create_args;
   modify_qp_args_t modify_args;
-  address_vector_t vector;
-  peer_t           new_peer, peer;
   pd_t             pd;
+  mtu_code_t       mtu;
   target_t         open_target, next_target_q;
-  logic [SlotW-1:0] open_slot_q;
-  logic            outcome_is_in;
 
-  assign create_args           = setup_i.args[$bits(create_args)-1:0];
-  assign {vector, modify_args} = setup_i.args;
-  assign outcome_is_in         = awaits_outcome_q && decided_i && undecided_q == 1;
-  assign new_peer = '{
-    gid:           gid_from_record(vector.dgid),
-    own_gid_index: gid_index_t'(vector.sgid_index),
-    pkey_index:    pkey_index_t'(modify_args.pkey_index)
-  };
+  assign create_args = setup_i.args[$bits(create_args)-1:0];
+  assign modify_args = setup_i.args[$bits(modify_args)-1:0];
 
-  gw_ram #(.T(pd_t), .Depth(NumQps)) u_pds (
+  gw_ram #(.T(pd_t), .Depth(Slots)) u_pds (
     .clk_i,
     .we_i   (setup_i.create_qp),
     .waddr_i(SlotW'(setup_i.slot)),
@@ -91,20 +129,20 @@ module gw_rx_lookup
     .rdata_o(pd)
   );
 
-  gw_ram #(.T(peer_t), .Depth(NumQps)) u_peers (
+  gw_ram #(.T(mtu_code_t), .Depth(Slots)) u_mtus (
     .clk_i,
-    .we_i   (setup_i.modify_qp),
+    .we_i   (setup_i.connect_qp),
     .waddr_i(SlotW'(setup_i.slot)),
-    .wdata_i(new_peer),
+    .wdata_i(modify_args.path_mtu),
     .re_i   (take),
     .raddr_i(slot),
-    .rdata_o(peer)
+    .rdata_o(mtu)
   );
 
-  gw_ram #(.T(target_t), .Depth(NumQps)) u_open_writes (
+  gw_ram #(.T(target_t), .Depth(Slots)) u_open_writes (
     .clk_i,
-    .we_i   (outcome_is_in && executed_i),
-    .waddr_i(open_slot_q),
+    .we_i   (exclusive_is_decided && wrote_i),
+    .waddr_i(slot_q),
     .wdata_i(next_target_q),
     .re_i   (take),
     .raddr_i(slot),
@@ -113,108 +151,142 @@ module gw_rx_lookup
 
   // ---- The checks
 
-  packet_t       packet;
-  route_t        route;
-  logic [NumGids-1:0] gid_hits;
-  logic          continues_write;
+  reth_t         reth;
   region_query_t query;
-  arrival_t      unchecked, checked, arrival;
-  logic          checked_valid, key_allows;
-  position_t     position;
+  tag_t          tag, checked;
+  psn_t          later_responses;
+  logic          checked_valid, names_window;
+  gid_index_t    gid_index;
+  pkey_index_t   pkey_index;
 
-  assign packet          = desc_q.packet;
-  assign route           = packet.route;
-  assign continues_write = packet.bth.opcode inside {OpWriteMiddle, OpWriteLast};
+  assign reth = packet_o.extension.reth;  // an AtomicETH begins like it
 
-  for (genvar i = 0; i < NumGids; i++) begin : gen_gid_hits
-    gid_entry_t entry;
-    logic       vlan_matches;
-    assign entry = port_i.gids[i];
-    assign vlan_matches = route.has_vlan == entry.has_vlan
-        && (!entry.has_vlan || route.vlan_tci[11:0] == entry.vlan_id);
-    assign gid_hits[i] = entry.is_used && route.dst_gid == entry.gid
-        && route.framing == entry.framing && vlan_matches;
+  always_comb begin
+    query = '{
+      key:       reth.rkey,
+      address:   reth.va,
+      length:    reth.dma_length,
+      pd:        pd,
+      access:    '0,
+      is_remote: 1'b1,
+      qpn:       packet_o.bth.dest_qp
+    };
+    if (traits_q.is_atomic) begin
+      query.access = 8'(AccessRemoteAtomic);
+      query.length = AtomicBytes;
+    end else if (traits_q.is_read) begin
+      query.access = 8'(AccessRemoteRead);
+    end else begin
+      query.access = 8'(AccessRemoteWrite);
+    end
+    if (!traits_q.starts) begin
+      {query.key, query.address} = open_target;
+      query.length = 32'(packet_o.payload_length);
+    end
+    if (traits_q.has_invalidate) query.key = packet_o.immediate;
   end
 
-  assign query = '{
-    key:     continues_write ? open_target.key : packet.extension.reth.rkey,
-    address: continues_write ? open_target.address : packet.extension.reth.va,
-    length:  continues_write ? 32'(packet.payload_length) : packet.extension.reth.dma_length,
-    pd:      pd,
-    access:  8'(AccessRemoteWrite)
-  };
+  always_ff @(posedge clk_i) begin
+    next_target_q <= '{key: query.key, address: query.address + 64'(packet_o.payload_length)};
+  end
 
-  assign unchecked = '{
-    verdict:        desc_q.verdict,
-    is_for_port:    route.dst_mac == port_i.mac && |gid_hits,
-    is_for_own_gid: gid_hits[peer.own_gid_index],
-    is_from_peer:   route.src_gid == peer.gid,
-    pkey_matches:   pkeys_match(port_i.pkeys[peer.pkey_index], packet.bth.pkey),
-    key_allows:     1'b0,
-    qpn:            packet.bth.dest_qp,
-    opcode:         packet.bth.opcode,
-    ack_request:    packet.bth.ack_req,
-    psn:            packet.bth.psn,
-    payload_length: packet.payload_length,
-    dma_length:     packet.extension.reth.dma_length,
-    syndrome:       packet.extension.aeth.syndrome,
-    position:       '0
-  };
+  always_comb begin
+    later_responses = psn_t'((reth.dma_length - 1'b1) >> MtuCodeBias >> mtu);
+    if (!traits_q.is_read || reth.dma_length == '0) later_responses = '0;
+  end
 
-  gw_region_check #(.NumRegions(NumRegions), .tag_t(arrival_t)) u_region_check (
+  gw_rx_addresses #(.NumQps(NumQps)) u_addresses (
+    .clk_i,
+    .setup_i,
+    .port_i,
+    .take_i          (take),
+    .slot_i          (slot),
+    .route_i         (rx_desc_i.packet.route),
+    .packet_i        (packet_o),
+    .is_for_port_o   (tag.arrival.is_for_port),
+    .is_for_own_gid_o(tag.arrival.is_for_own_gid),
+    .is_from_peer_o  (tag.arrival.is_from_peer),
+    .pkey_matches_o  (tag.arrival.pkey_matches),
+    .qkey_matches_o  (tag.arrival.qkey_matches),
+    .gid_index_o     (gid_index),
+    .pkey_index_o    (pkey_index)
+  );
+
+  assign tag.is_borrowed            = query_valid_i;
+  assign tag.is_empty               = query.length == '0;
+  assign tag.arrival.verdict        = verdict_q;
+  assign tag.arrival.slot           = slot_o;
+  assign tag.arrival.is_aligned     = reth.va[$clog2(AtomicBytes)-1:0] == '0;
+  assign tag.arrival.qpn            = packet_o.bth.dest_qp;
+  assign tag.arrival.opcode         = packet_o.bth.opcode;
+  assign tag.arrival.traits         = traits_q;
+  assign tag.arrival.solicited      = packet_o.bth.solicited;
+  assign tag.arrival.ack_request    = packet_o.bth.ack_req;
+  assign tag.arrival.psn            = packet_o.bth.psn;
+  assign tag.arrival.end_psn        = packet_o.bth.psn + later_responses + 1'b1;
+  assign tag.arrival.payload_length = packet_o.payload_length;
+  assign tag.arrival.dma_length     = reth.dma_length;
+  assign tag.arrival.syndrome       = packet_o.extension.aeth.syndrome;
+  assign tag.arrival.buffer         = buffer_q;
+  assign tag.arrival.searches       = searches_q;
+  assign tag.arrival.key_allows     = 1'b0;  // these two come from the key check
+  assign tag.arrival.position       = '0;
+
+  gw_region_check #(.NumRegions(NumRegions), .tag_t(tag_t)) u_region_check (
     .clk_i,
     .rst_i,
     .set_region_i(setup_i.set_region),
     .region_i    (setup_i.region),
-    .valid_i     (desc_valid_q),
-    .query_i     (query),
-    .tag_i       (unchecked),
-    .valid_o     (checked_valid),
-    .allowed_o   (key_allows),
-    .position_o  (position),
-    .tag_o       (checked)
+    .windows_i,
+    .names_window_o(names_window),
+    .valid_i       (offers_q || query_valid_i),
+    .query_i       (query_valid_i ? query_i : query),
+    .tag_i         (tag),
+    .valid_o       (checked_valid),
+    .allowed_o     (answer_allows_o),
+    .position_o    (answer_position_o),
+    .tag_o         (checked)
   );
 
-  always_comb begin
-    arrival            = checked;
-    arrival.key_allows = key_allows;
-    arrival.position   = position;
-  end
+  assign answer_valid_o = checked_valid && checked.is_borrowed;
 
-  logic unused_empty;
+  arrival_t arrival;
+  logic     unused_empty;
+
+  always_comb begin
+    arrival            = checked.arrival;
+    arrival.key_allows = answer_allows_o || checked.is_empty;
+    arrival.position   = answer_position_o;
+    if (arrival.traits.has_invalidate) arrival.key_allows = names_window;
+  end
 
   gw_slack_fifo #(.T(arrival_t)) u_arrivals (
     .clk_i,
     .rst_i,
     .room_o     (room),
     .empty_o    (unused_empty),
-    .push_i     (checked_valid),
+    .push_i     (checked_valid && !checked.is_borrowed),
     .in_data_i  (arrival),
     .out_valid_o(arrival_valid_o),
     .out_ready_i(arrival_ready_i),
     .out_data_o (arrival_o)
   );
 
-  always_ff @(posedge clk_i) begin
-    if (desc_valid_q) begin
-      open_slot_q   <= SlotW'(packet.bth.dest_qp);
-      next_target_q <= '{key: query.key, address: query.address + 64'(packet.payload_length)};
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (rst_i) begin
-      desc_valid_q     <= 1'b0;
-      awaits_outcome_q <= 1'b0;
-      undecided_q      <= '0;
-    end else begin
-      desc_valid_q <= take;
-      undecided_q  <= undecided_q + 5'(take) - 5'(decided_i);
-      if (take) awaits_outcome_q <= leaves_write_open(rx_desc_i.packet.bth.opcode);
-      else if (outcome_is_in) awaits_outcome_q <= 1'b0;
+  always_comb begin
+    detail_o                = '0;
+    detail_o.has_immediate  = traits_q.has_immediate;
+    detail_o.has_invalidate = traits_q.has_invalidate;
+    if (traits_q.has_immediate || traits_q.has_invalidate) detail_o.immediate = packet_o.immediate;
+    if (service_of(packet_o.bth.opcode) == ServiceUd) begin
+      detail_o.is_datagram = 1'b1;
+      detail_o.source_qpn  = packet_o.extension.deth.src_qp;
+      detail_o.gid_index   = gid_index;
+      detail_o.source_mac  = packet_o.route.src_mac;
+      detail_o.pkey_index  = pkey_index;
+      detail_o.sl          = packet_o.route.vlan_tci[15:13];
     end
   end
 
   logic unused_fields;
-  assign unused_fields = ^{setup_i, create_args, modify_args, vector, route, packet};
+  assign unused_fields = ^{create_args, modify_args, reth};
 endmodule

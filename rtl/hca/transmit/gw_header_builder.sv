@@ -1,8 +1,10 @@
-// Adds its QP's addresses to each departing packet. Latency 3, one packet per cycle, in order.
+// Completes each departing packet with its QP's addresses and its WQE's fields.
+// Latency 4, one packet per cycle, in order.
 module gw_header_builder
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
+  import gw_send_pkg::*;
   import gw_transport_pkg::*;
 #(
   parameter int unsigned NumQps = 16
@@ -15,50 +17,42 @@ module gw_header_builder
   output logic       room_o,
   input  logic       push_i,
   input  departure_t departure_i,
+  output logic       fields_ready_o,
+  input  fields_t    fields_i,
   output logic       tx_valid_o,
   input  logic       tx_ready_i,
   output tx_desc_t   tx_desc_o
 );
-  localparam int unsigned SlotW = $clog2(NumQps);
+  localparam int unsigned NumSlots = NumQps + 1;
+  localparam int unsigned SlotW    = $clog2(NumSlots);
 
   typedef struct packed {
-    mac_t        mac;
-    gid_t        gid;
-    gid_index_t  own_gid_index;
-    pkey_index_t pkey_index;
-    logic [2:0]  vlan_priority;
-    logic [7:0]  traffic_class;
-    logic [19:0] flow_label;
-    logic [7:0]  hop_limit;
-    logic [15:0] udp_source_port;
+    address_vector_t vector;
+    pkey_index_t     pkey_index;
+    logic [31:0]     qkey;
   } path_t;
 
-  modify_qp_args_t modify_args;
-  address_vector_t vector;
-  path_t           new_path, path;
-  qpn_t            dest_qpn;
-  gid_entry_t      own;
-  departure_t      queued, departure;
-  logic            queued_valid, queued_ready, queue_empty;
+  // ---- The QP's tables
 
-  assign {vector, modify_args} = setup_i.args;
+  modify_qp_args_t modify_args;
+  address_vector_t new_vector;
+  path_t           new_path, path;
+  qpn_t            own_qpn, dest_qpn;
+  departure_t      queued, departure;
+  logic            queued_valid, queued_ready, queue_empty, departure_valid, departure_ready;
+
+  assign {new_vector, modify_args} = setup_i.args;
   assign new_path = '{
-    mac:             mac_from_record(vector.dmac),
-    gid:             gid_from_record(vector.dgid),
-    own_gid_index:   gid_index_t'(vector.sgid_index),
-    pkey_index:      pkey_index_t'(modify_args.pkey_index),
-    vlan_priority:   3'(vector.sl),
-    traffic_class:   vector.traffic_class,
-    flow_label:      vector.flow_label,
-    hop_limit:       vector.hop_limit,
-    udp_source_port: vector.udp_source_port
+    vector:     new_vector,
+    pkey_index: pkey_index_t'(modify_args.pkey_index),
+    qkey:       modify_args.qkey
   };
 
   gw_slack_fifo #(.T(departure_t)) u_departures (
     .clk_i,
     .rst_i,
     .room_o,
-    .empty_o    (queue_empty),
+    .empty_o(queue_empty),
     .push_i,
     .in_data_i  (departure_i),
     .out_valid_o(queued_valid),
@@ -72,12 +66,12 @@ module gw_header_builder
     .in_valid_i (queued_valid),
     .in_ready_o (queued_ready),
     .in_data_i  (queued),
-    .out_valid_o(tx_valid_o),
-    .out_ready_i(tx_ready_i),
+    .out_valid_o(departure_valid),
+    .out_ready_i(departure_ready),
     .out_data_o (departure)
   );
 
-  gw_ram #(.T(path_t), .Depth(NumQps)) u_paths (
+  gw_ram #(.T(path_t), .Depth(NumSlots)) u_paths (
     .clk_i,
     .we_i   (setup_i.modify_qp),
     .waddr_i(SlotW'(setup_i.slot)),
@@ -87,49 +81,106 @@ module gw_header_builder
     .rdata_o(path)
   );
 
-  gw_ram #(.T(qpn_t), .Depth(NumQps)) u_dest_qpns (
+  gw_ram #(.T(qpn_t [1:0]), .Depth(NumSlots)) u_qpns (
     .clk_i,
     .we_i   (setup_i.connect_qp),
     .waddr_i(SlotW'(setup_i.slot)),
-    .wdata_i(modify_args.dest_qpn),
+    .wdata_i({modify_args.qpn, modify_args.dest_qpn}),
     .re_i   (queued_ready),
     .raddr_i(SlotW'(queued.slot)),
-    .rdata_o(dest_qpn)
+    .rdata_o({own_qpn, dest_qpn})
   );
 
-  assign own    = port_i.gids[path.own_gid_index];
-  assign idle_o = queue_empty && !tx_valid_o;
+  // ---- The descriptor
+
+  logic            is_datagram, has_discarded_q;
+  traits_t         traits;
+  address_vector_t vector;
+  atomic_segment_t operands;
+  gid_entry_t      own;
+  packet_t         packet;
+
+  assign is_datagram = service_of(departure.opcode) == ServiceUd;
+  assign traits      = traits_of(departure.opcode);
+  assign vector      = is_datagram ? fields_i.segment : path.vector;
+  assign operands    = fields_i.segment;
+  assign own         = port_i.gids[gid_index_t'(vector.sgid_index)];
+
+  assign packet.immediate      = fields_i.immediate;
+  assign packet.payload_length = has_discarded_q ? '0 : departure.length;
+
+  assign packet.route = '{
+    dst_mac:       mac_from_record(vector.dmac),
+    src_mac:       port_i.mac,
+    has_vlan:      own.has_vlan,
+    vlan_tci:      {3'(vector.sl), 1'b0, own.vlan_id},
+    framing:       own.framing,
+    src_gid:       own.gid,
+    dst_gid:       gid_from_record(vector.dgid),
+    traffic_class: vector.traffic_class,
+    flow_label:    vector.flow_label,
+    hop_limit:     vector.hop_limit,
+    udp_src_port:  vector.udp_source_port
+  };
+
+  assign packet.bth = '{
+    opcode:    departure.opcode,
+    solicited: departure.solicited,
+    mig_req:   1'b1,
+    pkey:      port_i.pkeys[path.pkey_index],
+    dest_qp:   is_datagram ? fields_i.remote_qpn : dest_qpn,
+    ack_req:   departure.ack_request,
+    psn:       departure.psn,
+    default:   '0
+  };
 
   always_comb begin
-    tx_desc_o          = '0;
-    tx_desc_o.gathered = departure.gathered;
-    tx_desc_o.discard  = departure.discard;
-    tx_desc_o.packet.route = '{
-      dst_mac:       path.mac,
-      src_mac:       port_i.mac,
-      has_vlan:      own.has_vlan,
-      vlan_tci:      {path.vlan_priority, 1'b0, own.vlan_id},
-      framing:       own.framing,
-      src_gid:       own.gid,
-      dst_gid:       path.gid,
-      traffic_class: path.traffic_class,
-      flow_label:    path.flow_label,
-      hop_limit:     path.hop_limit,
-      udp_src_port:  path.udp_source_port
+    packet.extension.atomic = '{
+      va:          fields_i.address,
+      rkey:        fields_i.key,
+      swap_or_add: operands.swap_add,
+      compare:     operands.compare
     };
-    tx_desc_o.packet.bth = '{
-      opcode:  departure.opcode,
-      mig_req: 1'b1,
-      pkey:    port_i.pkeys[path.pkey_index],
-      dest_qp: dest_qpn,
-      ack_req: departure.ack_request,
-      psn:     departure.psn,
-      default: '0
-    };
-    tx_desc_o.packet.extension[$bits(extension_t)-1-:$bits(departure.extension)] = departure.extension;
-    tx_desc_o.packet.payload_length = departure.length;
+    if (!traits.is_atomic) packet.extension.reth.dma_length = fields_i.length;
+
+    if (traits.is_ack || traits.is_answer) begin
+      packet.extension.aeth.syndrome = departure.syndrome;
+      packet.extension.aeth.msn      = departure.msn;
+      packet.extension.aeth.original = fields_i.address;
+    end else if (is_datagram) begin
+      // A Q_Key with its top bit set asks for the QP's own.
+      packet.extension.deth.qkey     = fields_i.key[31] ? path.qkey : fields_i.key;
+      packet.extension.deth.reserved = '0;
+      packet.extension.deth.src_qp   = own_qpn;
+    end
   end
 
+  // A NAK that takes the place of a payload needs two descriptors: the discard, then the NAK.
+  logic     discards, desc_ready;
+  tx_desc_t desc;
+
+  assign discards = departure.discards && !has_discarded_q;
+  assign desc = '{gathered: packet.payload_length != '0, discard: discards, packet: packet};
+  assign departure_ready = desc_ready && !(discards && departure.sends);
+  assign fields_ready_o = departure_valid && departure_ready && departure.from_plan;
+  assign idle_o = queue_empty && !departure_valid && !tx_valid_o;
+
+  always_ff @(posedge clk_i) begin
+    if (rst_i) has_discarded_q <= 1'b0;
+    else if (departure_valid && desc_ready) has_discarded_q <= !departure_ready;
+  end
+
+  gw_stream_stage #(.T(tx_desc_t)) u_descriptor (
+    .clk_i,
+    .rst_i,
+    .in_valid_i (departure_valid && (discards || departure.sends)),
+    .in_ready_o (desc_ready),
+    .in_data_i  (desc),
+    .out_valid_o(tx_valid_o),
+    .out_ready_i(tx_ready_i),
+    .out_data_o (tx_desc_o)
+  );
+
   logic unused_fields;
-  assign unused_fields = ^{setup_i, modify_args, vector, own.is_used, departure.slot};
+  assign unused_fields = ^{setup_i, modify_args, traits, vector, operands, own.is_used, departure};
 endmodule

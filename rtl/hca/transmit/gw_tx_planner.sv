@@ -1,10 +1,11 @@
-// Prepares request packets ahead of the engine: fetches and checks WQEs, cuts them into packets and
-// reads the payloads into the transmit buffer. It changes no QP. A plan is offered to the engine
-// once its payload is in the buffer, and the engine sends or discards it. Everything is in order.
+// Prepares requests and answers ahead of the engine: fetches and checks WQEs, cuts them into
+// packets and reads the payloads into the transmit buffer. It changes no QP. A plan is offered once
+// its payload is in the buffer, and the engine sends or discards it. Everything is in order.
 module gw_tx_planner
   import gw_dma_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
+  import gw_send_pkg::*;
 #(
   parameter int unsigned NumQps      = 16,
   parameter int unsigned NumRegions  = 16,
@@ -14,16 +15,20 @@ module gw_tx_planner
   input  logic          clk_i,
   input  logic          rst_i,
   input  setup_t        setup_i,
+  input  windows_t      windows_i,
   output logic          idle_o,
   output logic          turn_room_o,
   input  logic          turn_push_i,
   input  turn_t         turn_i,
+  input  source_write_t source_i,
   output logic          turn_end_valid_o,
   input  logic          turn_end_ready_i,
   output turn_end_t     turn_end_o,
   output logic          plan_valid_o,
   input  logic          plan_ready_i,
   output plan_t         plan_o,
+  input  logic          fields_ready_i,  // one for each plan, which keeps it valid long before
+  output fields_t       fields_o,
   output logic          fetch_valid_o,
   input  logic          fetch_ready_i,
   output dma_range_t    fetch_o,
@@ -43,16 +48,14 @@ module gw_tx_planner
     $error("gw_tx_planner: Outstanding is too large for the epoch's width");
   end
 
-  typedef struct packed {
-    ring_base_t address;
-    pd_t        pd;
-  } origin_t;
+  // Deep enough to be put in block RAM, which these wide queues would otherwise cost in logic.
+  localparam int unsigned FieldsDepth = Outstanding < 128 ? 128 : Outstanding;
 
   // ---- Turns. One copy starts the fetches, and the other waits for their results.
 
-  turn_t new_turn, open_turn;
-  logic  new_turn_valid, new_turn_ready, open_turn_valid, turns_empty;
-  logic [3:0] unused_ready;  // credits, or the other queue of turns, keep these from filling
+  turn_t      new_turn, open_turn;
+  logic       new_turn_valid, new_turn_ready, open_turn_valid, turns_empty;
+  logic [4:0] unused_ready;  // credits, or the other queue of turns, keep these from filling
 
   gw_stream_fifo #(.T(turn_t), .Depth(16)) u_new_turns (
     .clk_i,
@@ -80,7 +83,9 @@ module gw_tx_planner
   // ---- WQEs
 
   origin_t      new_origin, origin;
-  logic         origin_valid;
+  logic         origin_push, origin_valid, origin_ready;
+  fields_t      new_fields, wqe_fields;
+  logic [1:0]   unused_valid;  // the fields are there before what they belong to
   span_t        new_span, span;
   logic         new_span_valid, span_valid, span_ready;
   checked_wqe_t new_wqe, wqe;
@@ -93,23 +98,23 @@ module gw_tx_planner
     .turn_valid_i(new_turn_valid),
     .turn_ready_o(new_turn_ready),
     .turn_i      (new_turn),
+    .source_i,
     .fetch_valid_o,
     .fetch_ready_i,
     .fetch_o,
-    .fetch_pd_o  (new_origin.pd),
-    .retire_i    (wqe_ready)
+    .origin_push_o(origin_push),
+    .origin_o     (new_origin),
+    .retire_i     (wqe_ready)
   );
-
-  assign new_origin.address = fetch_o.addr[63:RingShift];
 
   gw_stream_fifo #(.T(origin_t), .Depth(Outstanding)) u_origins (
     .clk_i,
     .rst_i,
-    .in_valid_i (fetch_valid_o && fetch_ready_i),
+    .in_valid_i (origin_push),
     .in_ready_o (unused_ready[1]),
     .in_data_i  (new_origin),
     .out_valid_o(origin_valid),
-    .out_ready_i(fetched_ready_o),
+    .out_ready_i(origin_ready),
     .out_data_o (origin)
   );
 
@@ -117,16 +122,30 @@ module gw_tx_planner
     .clk_i,
     .rst_i,
     .setup_i,
-    .wqe_valid_i    (fetched_valid_i && origin_valid),
-    .wqe_ready_o    (fetched_ready_o),
+    .windows_i,
+    .wqe_valid_i    (origin_valid && (origin.is_answer || fetched_valid_i)),
+    .wqe_ready_o    (origin_ready),
     .wqe_i          (fetched_data_i),
     .wqe_error_i    (fetched_error_i),
-    .wqe_address_i  (origin.address),
-    .pd_i           (origin.pd),
+    .origin_i       (origin),
+    .fields_o       (new_fields),
     .span_valid_o   (new_span_valid),
     .span_o         (new_span),
     .checked_valid_o(new_wqe_valid),
     .checked_o      (new_wqe)
+  );
+
+  assign fetched_ready_o = origin_ready && !origin.is_answer;
+
+  gw_stream_fifo #(.T(fields_t), .Depth(FieldsDepth)) u_wqe_fields (
+    .clk_i,
+    .rst_i,
+    .in_valid_i (origin_ready),
+    .in_ready_o (unused_ready[4]),
+    .in_data_i  (new_fields),
+    .out_valid_o(unused_valid[0]),
+    .out_ready_i(wqe_ready),
+    .out_data_o (wqe_fields)
   );
 
   gw_stream_fifo #(.T(span_t), .Depth(MaxSge * Outstanding)) u_spans (
@@ -153,10 +172,12 @@ module gw_tx_planner
 
   // ---- Packets
 
-  plan_t  new_plan, oldest_plan;
-  logic   plan_room, plan_push, oldest_plan_valid, plans_empty;
-  piece_t new_piece, piece;
-  logic   new_piece_valid, piece_valid, piece_ready;
+  plan_t   new_plan, oldest_plan;
+  logic    plan_room, plan_push, oldest_plan_valid, plans_empty;
+  fields_t plan_fields;
+  logic    fields_room;
+  piece_t  piece;
+  logic    piece_valid, piece_ready;
 
   gw_segmenter u_segmenter (
     .clk_i,
@@ -166,26 +187,21 @@ module gw_tx_planner
     .wqe_valid_i  (wqe_valid),
     .wqe_ready_o  (wqe_ready),
     .wqe_i        (wqe),
+    .fields_i     (wqe_fields),
     .span_valid_i (span_valid),
     .span_ready_o (span_ready),
     .span_i       (span),
-    .plan_room_i  (plan_room),
+    .plan_room_i  (plan_room && fields_room),
     .plan_push_o  (plan_push),
     .plan_o       (new_plan),
-    .piece_valid_o(new_piece_valid),
-    .piece_ready_i(!piece_valid),
-    .piece_o      (new_piece),
+    .fields_o     (plan_fields),
+    .piece_valid_o(piece_valid),
+    .piece_ready_i(piece_ready),
+    .piece_o      (piece),
     .turn_end_valid_o,
     .turn_end_ready_i,
     .turn_end_o
   );
-
-  // Pieces come at most every other cycle, so one register cuts the path from the DMA's ready.
-  always_ff @(posedge clk_i) begin
-    if (!piece_valid) piece <= new_piece;
-    if (rst_i) piece_valid <= 1'b0;
-    else piece_valid <= piece_valid ? !piece_ready : new_piece_valid;
-  end
 
   gw_page_splitter #(.NumPages(NumPages)) u_splitter (
     .clk_i,
@@ -210,6 +226,17 @@ module gw_tx_planner
     .out_valid_o(oldest_plan_valid),
     .out_ready_i(plan_valid_o && plan_ready_i),
     .out_data_o (oldest_plan)
+  );
+
+  gw_stream_fifo #(.T(fields_t), .Depth(FieldsDepth)) u_plan_fields (
+    .clk_i,
+    .rst_i,
+    .in_valid_i (plan_push),
+    .in_ready_o (fields_room),
+    .in_data_i  (plan_fields),
+    .out_valid_o(unused_valid[1]),
+    .out_ready_i(fields_ready_i),
+    .out_data_o (fields_o)
   );
 
   assign plan_valid_o     = oldest_plan_valid && (!oldest_plan.gathered || gathered_valid_i);

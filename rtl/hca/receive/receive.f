@@ -1,0 +1,10 @@
+gw_receive_pkg.sv
+gw_atomic_unit.sv
+gw_list_prefetch.sv
+gw_receive.sv
+gw_rx_addresses.sv
+gw_rx_landings.sv
+gw_rx_lookup.sv
+gw_rx_placement.sv
+gw_scatter_lists.sv
+gw_scatter_walk.sv
