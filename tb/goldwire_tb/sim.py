@@ -37,7 +37,7 @@ class _Row(NamedTuple):
 
 
 def _select(benches: Sequence[Bench], test: str, config: str | None) -> list[_Job]:
-    named = [bench for bench in benches if test in bench.name]
+    named = [b for b in benches if test == b.name or (test in b.name and not b.is_soak)]
     if not named:
         raise InputError(f"no test's name contains {test!r}: {_listed(b.name for b in benches)}")
     jobs = [_Job(bench, name) for bench in named for name in bench.configs]

@@ -8,6 +8,8 @@ from goldwire_tb.agents import AgentKind
 from goldwire_tb.launcher import Design, SimulationResult, simulate
 from goldwire_tb.paths import in_checkout
 
+_NO_LIMITS: dict[str, Any] = {"sim_limit_us": None, "wall_limit_s": None}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Bench:
@@ -21,6 +23,8 @@ class Bench:
     agents: AgentKind = AgentKind.BATCHED
     settings: Mapping[str, Any] = field(default_factory=dict)
     plusargs: Sequence[str] = ()
+    #: A soak has no time limits, and runs only when it is asked for by its whole name.
+    is_soak: bool = False
 
     def run(self, config: str, *, seed: int, waves: bool = False) -> SimulationResult:
         """Run from random register values. Tests find "config" and "agents" in their settings."""
@@ -39,4 +43,5 @@ class Bench:
             waves=waves,
             random_start=True,
             repeat_command=repeat,
+            **(_NO_LIMITS if self.is_soak else {}),
         )

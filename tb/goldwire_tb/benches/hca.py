@@ -1,6 +1,7 @@
 """The HCA's benches. Their tests are in hca_tests.py, which only the simulator imports."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from goldwire_tb.agents import AgentKind
@@ -40,6 +41,7 @@ HCA_BENCHES = [
     hca_bench("hca_random_host_errors", "HostErrors"),
     hca_bench("hca_random_bus_errors", "BusErrors"),
     hca_bench("hca_illegal_packets", "IllegalPackets"),
+    replace(hca_bench("hca_soak", "Soak", frames=1_000_000), is_soak=True),
 ]
 
 if in_checkout():  # a wheel carries no recordings

@@ -102,8 +102,12 @@ class _RandomTest(HcaTest):
         self.fabric.link(*hosts, seed=self.random.getrandbits(32), **self.link_faults)
         plan = replace(self.plan, **self.settings.get("plan", {}))
         oracle = Oracle(self.report.fail)
-        RandomTraffic(self.fabric, hosts, plan, oracle, self.random).run()
+        self.drive(RandomTraffic(self.fabric, hosts, plan, oracle, self.random))
         assert oracle.messages_delivered > 0
+        self.logger.info("the oracle saw %d messages delivered", oracle.messages_delivered)
+
+    def drive(self, traffic: RandomTraffic) -> None:
+        traffic.run()
 
 
 @pyuvm.test()
@@ -133,6 +137,25 @@ class RtlPeer(_RandomTest):
     def program(self) -> None:
         with RtlDevice(config=self.settings["config"]) as peer:
             self.run_against(peer)
+
+
+@pyuvm.test()
+class Soak(_RandomTest):
+    """Short messages over a faulty link, until the setting "frames" have passed the HCA's pins."""
+
+    plan = TrafficPlan(
+        timeouts=(9,),
+        patient_timeout=9,
+        messages_per_round=1000,
+        longest_message=300,
+        pause_chance=0.1,
+    )
+    link_faults: ClassVar = {"loss": 0.003, "duplication": 0.003, "reordering": 0.003}
+    long_stall_share = 0.05
+
+    def drive(self, traffic: RandomTraffic) -> None:
+        while self.env.rx.frames_seen + self.env.tx.frames_seen < self.settings["frames"]:
+            traffic.run_round()
 
 
 @pyuvm.test()

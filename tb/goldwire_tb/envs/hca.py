@@ -28,7 +28,8 @@ _SCAN_CYCLES_PER_QP = 2
 _HANG_CYCLES = 20_000
 _SHORT_STALLS = [Stalls(), Stalls(0.1), Stalls(0.5)]
 _STALLS = [*_SHORT_STALLS, Stalls(0.02, longest=40), Stalls(0.002, longest=400)]
-_LATENCIES = [(0, 0), (0, 10), (20, 60), (0, 250), (200, 200)]
+_SHORT_LATENCIES = [(0, 0), (0, 10)]
+_LATENCIES = [*_SHORT_LATENCIES, (20, 60), (0, 250), (200, 200)]
 
 
 def hca_design(config: str) -> Design:
@@ -127,12 +128,12 @@ class HcaEnv(uvm_env):
         frames, self._outbox = self._outbox, []
         return frames
 
-    def shuffle_pressure(self, random: Random) -> None:
+    def shuffle_pressure(self, random: Random, *, may_be_long: bool) -> None:
         """Draw new gaps, backpressure and memory latency for every port."""
         for agent in (self.rx, self.tx, self.dma):
-            agent.stalls = random.choice(_STALLS)
+            agent.stalls = random.choice(_STALLS if may_be_long else _SHORT_STALLS)
         self.registers.stalls = random.choice(_SHORT_STALLS)  # long ones would only slow set-up
-        self.dma.set_latency(*random.choice(_LATENCIES))
+        self.dma.set_latency(*random.choice(_LATENCIES if may_be_long else _SHORT_LATENCIES))
 
     async def pass_ticks(self, ticks: int, cycles: int) -> None:
         """Run for `cycles`, the first `ticks` of which each carry a tick."""

@@ -16,6 +16,8 @@ class HcaTest(HarnessTest):
     #: Whether nothing is lost or refused, so that the HCA must never send a packet twice.
     clean_link = False
     under_pressure = True
+    #: The share of the time in which stalls and memory latency may be long.
+    long_stall_share = 1.0
 
     def build_phase(self) -> None:
         super().build_phase()
@@ -38,5 +40,5 @@ class HcaTest(HarnessTest):
     async def _vary_pressure(self) -> None:
         random = self.harness.random("pressure")
         while True:
-            self.env.shuffle_pressure(random)
+            self.env.shuffle_pressure(random, may_be_long=random.random() < self.long_stall_share)
             await self.harness.cycles(_PRESSURE_LASTS_CYCLES)

@@ -11,7 +11,7 @@ def _limited_tests(context: RunContext) -> dict[str, Test | TestGenerator]:
     members = vars(import_module(context.module)).items()
     tests = {name: test for name, test in members if isinstance(test, Test | TestGenerator)}
     for test in tests.values():
-        if test.timeout is None:
+        if test.timeout is None and context.sim_limit_us is not None:
             test.timeout = (context.sim_limit_us, "us")
     return tests
 

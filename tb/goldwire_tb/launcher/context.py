@@ -20,7 +20,7 @@ class RunContext:
     seed: int
     repeat_command: str
     folder: Path
-    sim_limit_us: float
+    sim_limit_us: float | None
     settings: dict[str, Any]
 
     @classmethod

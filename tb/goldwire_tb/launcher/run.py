@@ -46,7 +46,7 @@ def simulate(
     plusargs: Sequence[str] = (),
     waves: bool | None = None,
     random_start: bool = False,
-    sim_limit_us: float = 20_000,
+    sim_limit_us: float | None = 20_000,
     wall_limit_s: float | None = 900,
     repeat_command: str | None = None,
 ) -> SimulationResult:
@@ -60,6 +60,7 @@ def simulate(
         waves: Leave an FST file. By default, whether the environment has WAVES=1.
         random_start: Start every register and RAM from random values.
         sim_limit_us: The simulated time allowed to each test that sets no timeout of its own.
+        wall_limit_s: The real time allowed to the whole run. For both, None means no limit.
         repeat_command: What a failure report tells the user to run.
     """
     seed = seed_from_environment() if seed is None else seed

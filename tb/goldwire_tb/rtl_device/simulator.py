@@ -15,7 +15,6 @@ from goldwire_tb.envs.hca import hca_design
 from goldwire_tb.launcher import simulate
 
 _ACCEPT_POLL_S = 0.1
-_NO_LIMIT_US = 1e12  # its user decides how long a device lives; the environment notices a hang
 
 _serials = itertools.count()
 _idle: dict[str, list["Simulator"]] = {}
@@ -75,7 +74,8 @@ class Simulator:
                 name=f"device-{self._config}-{os.getpid()}-{next(_serials)}",
                 settings={"address": address},
                 random_start=True,
-                sim_limit_us=_NO_LIMIT_US,
+                # Its user decides how long a device lives, and the environment notices a hang.
+                sim_limit_us=None,
                 wall_limit_s=None,
             )
         except Exception as error:  # which the thread that uses the device raises

@@ -36,6 +36,8 @@ class TrafficPlan:
     rounds: int = 4
     messages_per_round: int = 60
     longest_message: int = 12_000
+    #: That time passes after a list of work requests.
+    pause_chance: float = 0.5
     #: The choices of local ACK timeout. Below `patient_timeout` a QP may run out of retries.
     timeouts: tuple[int, ...] = (16,)
     patient_timeout: int = 11
@@ -81,9 +83,12 @@ class RandomTraffic:
 
     def run(self) -> None:
         for number in range(self._plan.rounds):
-            self._mend_connections()
-            self._post_round(self._plan.upsets if number > 0 else ())
-            self._finish_round()
+            self.run_round(self._plan.upsets if number > 0 else ())
+
+    def run_round(self, upsets: tuple[Upset, ...] = ()) -> None:
+        self._mend_connections()
+        self._post_round(upsets)
+        self._finish_round()
 
     def _mend_connections(self) -> None:
         for connection in [pair for pair in self._connections if self._oracle.may_fail(pair[0])]:
@@ -144,7 +149,7 @@ class RandomTraffic:
             if self._oracle.outstanding(qp) + count < _SEND_QUEUE_DEPTH:
                 self._maker.post(qp, peer, count)
             posted += count
-            if random.random() < 0.5:
+            if random.random() < self._plan.pause_chance:
                 self._fabric.run(random.randrange(_LONGEST_PAUSE_NS))
                 self._poll()
             if upsets and random.random() < _UPSET_CHANCE:
