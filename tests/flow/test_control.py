@@ -77,6 +77,7 @@ def test_a_duplicate_is_refused_and_the_first_stands():
         (INGRESS, [Item("sctp")], [], ErrorType.ITEM),
         (INGRESS, [Item("eth"), Item("udp")], [], ErrorType.ITEM),
         (INGRESS, [Item("vxlan"), Item("ipv4")], [], ErrorType.ITEM),
+        (INGRESS, [Item.exact("geneve", protocol=0x0800)], [], ErrorType.ITEM),
         (INGRESS, [Item("vlan")] * 3, [], ErrorType.ITEM),
         (INGRESS, [Item.exact("vlan", vid=4096)], [], ErrorType.ITEM_SPEC),
         (INGRESS, [Item.exact("udp", port=1)], [], ErrorType.ITEM_SPEC),

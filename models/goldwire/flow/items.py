@@ -88,7 +88,7 @@ ITEM_FIELDS: Mapping[str, Mapping[str, ItemField]] = {
     "icmp": _ICMP,
     "icmp6": _ICMP,
     "vxlan": {"vni": ItemField(24, in_default_mask=True)},
-    "geneve": {"vni": ItemField(24, in_default_mask=True)},
+    "geneve": {"vni": ItemField(24, in_default_mask=True), "protocol": ItemField(16)},
     "nvgre": {"tni": ItemField(24, in_default_mask=True)},
     "pbb": {"isid": ItemField(24, in_default_mask=True)},
     "stt": {"context": ItemField(64, in_default_mask=True)},

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from goldwire.flow.errors import ErrorType, FlowError
 from goldwire.flow.items import ITEM_FIELDS, Item
+from goldwire.wire import EtherType
 
 INNER = "inner."
 
@@ -122,6 +123,10 @@ def _field_conditions(item: Item, level: str, header: str) -> Iterator[Condition
             message = f"{item.type} {name}: last ({high}) is below spec ({low})"
             raise FlowError(ErrorType.ITEM_LAST, message, code=errno.ENOTSUP, cause=item)
         key = field.key or f"{item.type}.{name}"
+        if key == "geneve.protocol":  # the parser recognises only one
+            if not low <= EtherType.BRIDGED_ETHERNET & mask <= high:
+                raise _beyond_parser(item, "Geneve that carries anything but Ethernet (0x6558)")
+            continue
         if header == "vlan2":
             if name == "has_more_vlan":
                 raise _beyond_parser(item, "has_more_vlan of the second tag")

@@ -66,7 +66,8 @@ _POOLS: dict[str, dict[str, tuple[int, ...]]] = {
     "udp": {"src": L4_PORTS, "dst": L4_PORTS},
     "icmp": {"type": (0, 8), "code": (0,)},
     "icmp6": {"type": (128,)},
-    **{kind.value: dict.fromkeys(ITEM_FIELDS[kind.value], TUNNEL_IDS) for kind in TunnelType},
+    # A tunnel's first field is its ID.
+    **{kind.value: {next(iter(ITEM_FIELDS[kind.value])): TUNNEL_IDS} for kind in TunnelType},
 }
 _CARRIERS = {TunnelType.VXLAN: "udp", TunnelType.GENEVE: "udp", TunnelType.STT: "tcp"}
 

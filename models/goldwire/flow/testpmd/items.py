@@ -1,14 +1,15 @@
 """Parses pattern items."""
 
+from collections.abc import Mapping
+
 from goldwire.flow.items import ITEM_FIELDS, Item, ItemField
 from goldwire.flow.testpmd.text import Words
 
 _OPERATORS = ("is", "spec", "last", "mask", "prefix")
 
 
-def parse_item(kind: str, words: Words) -> Item:
+def parse_item(kind: str, fields: Mapping[str, ItemField], words: Words) -> Item:
     """Parse the FIELD OPERATOR VALUE triples that follow an item's name, and the slash."""
-    fields = ITEM_FIELDS[kind]
     parts: dict[str, dict[str, int]] = {}
     while (name := words.choose([*fields, "/"], f"'/' or a field of {kind}")) != "/":
         field = fields[name]

@@ -50,7 +50,7 @@ def parse_rule(words: Words, defined: Definitions) -> RuleText:
     items = []
     while (name := words.choose(_ITEMS, "an item or 'end'")) != "end":
         word = words.last
-        item = parse_item(name, words)
+        item = parse_item(name, ITEM_FIELDS[name], words)
         for surprise in mask_surprises(item):
             words.warn(surprise, word)
         items.append((word, item))

@@ -1,9 +1,10 @@
 """Parses the `set` commands that describe tunnels."""
 
 from goldwire.flow.actions import Tunnel, TunnelType
-from goldwire.flow.items import ITEM_FIELDS
+from goldwire.flow.items import ITEM_FIELDS, ItemField
 from goldwire.flow.testpmd.items import parse_item
 from goldwire.flow.testpmd.text import Words
+from goldwire.wire import EtherType
 
 TUNNEL_COMMANDS = {
     "vxlan": TunnelType.VXLAN,
@@ -19,6 +20,8 @@ TUNNEL_COMMANDS = {
 _DEFAULT_TTL = 64
 _SHORT = ("number", 16)
 _OPTIONAL = ("vlan-tci", "ip-tos", "ip-ttl", "udp-src", "udp-dst", "tcp-src", "tcp-dst")
+# Lengths and next-header types may be given, as testpmd needs them, but are worked out here.
+_RAW_FIELDS = {**ITEM_FIELDS, "geneve": {**ITEM_FIELDS["geneve"], "optlen": ItemField(6)}}
 _CARRIERS = {TunnelType.VXLAN: "udp", TunnelType.GENEVE: "udp", TunnelType.STT: "tcp"}
 
 
@@ -74,10 +77,12 @@ def parse_raw_tunnel(words: Words) -> Tunnel:
         elif name in headers:
             raise words.error("each header may appear only once")
         else:
-            headers[name] = dict(parse_item(name, words).spec or {})
+            headers[name] = dict(parse_item(name, _RAW_FIELDS[name], words).spec or {})
     kind = next((kind for kind in TunnelType if kind.value in headers), None)
     if kind is None:
         raise words.error("the headers must include vxlan, geneve, nvgre, pbb or stt")
+    if headers[kind.value].get("protocol") not in (None, EtherType.BRIDGED_ETHERNET):
+        raise words.error("Geneve can carry only Ethernet here, protocol 0x6558")
     has_ip = "ipv4" in headers or "ipv6" in headers
     if "eth" not in headers or has_ip == (kind is TunnelType.PBB):
         raise words.error(f"these are not all the outer headers of {kind.value}, from eth on")
