@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+from collections.abc import Iterable
 
 from tools.regs.block import NOTICE, Block, Enumeration, Field, Layout, camel_case
+from tools.regs.words import Word, split_into_words
 
 _IMPORTS = """
 from enum import IntEnum
+from struct import Struct
 from typing import NamedTuple
 
 from goldwire.regs.layout import Register, misfit
@@ -40,23 +43,32 @@ def _register(register: Layout) -> str:
 def _record(record: Layout) -> list[str]:
     # Shifts are written out, because the model packs several records for every packet.
     name = camel_case(record.name)
-    size = record.width // 8
+    layout = f"_{record.name.upper()}"
     fields = record.fields
     widths = [field.width for field in fields]
+    words = split_into_words(record)
+    used = [word for word in words if word.fields]
+    values = {field: _unpacked(field, word) for word in used for field in word.fields}
     return [
-        f"{record.name.upper()}_SIZE = {size}",
+        f"{record.name.upper()}_SIZE = {record.width // 8}",
+        f"{layout} = Struct('<{''.join(word.code for word in words)}')",
         f"class {name}(NamedTuple):",
         *(f"    {_declaration(field)}" for field in fields),
         "    def pack(self) -> bytes:",
+        f"        {_listed(field.name for field in fields)} = self",
         f"        if {' or '.join(_misfits(field) for field in fields)}:",
         f"            raise misfit({record.name!r}, self._asdict(), {widths})",
-        f"        bits = {' | '.join(_packed(field) for field in fields)}",
-        f"        return bits.to_bytes({size}, 'little')",
+        f"        return {layout}.pack({', '.join(_packed(word) for word in used)})",
         "    @classmethod",
         f"    def unpack(cls, data: bytes | bytearray | memoryview, offset: int = 0) -> {name!r}:",
-        f"        bits = int.from_bytes(data[offset : offset + {size}], 'little')",
-        f"        return cls({', '.join(_unpacked(field) for field in fields)})",
+        f"        {_listed(word.name for word in used)} = {layout}.unpack_from(data, offset)",
+        f"        return tuple.__new__(cls, {_listed(values[field] for field in fields)})",
     ]
+
+
+def _listed(items: Iterable[str]) -> str:
+    first, *others = items
+    return f"({first}, {', '.join(others)})"
 
 
 def _declaration(field: Field) -> str:
@@ -69,21 +81,22 @@ def _declaration(field: Field) -> str:
 
 def _misfits(field: Field) -> str:
     if field.is_bytes:
-        return f"len(self.{field.name}) != {field.width // 8}"
-    return f"self.{field.name} >> {field.width}"
+        return f"len({field.name}) != {field.width // 8}"
+    return f"{field.name} >> {field.width}"
 
 
-def _packed(field: Field) -> str:
-    value = f"self.{field.name}"
-    if field.is_bytes:
-        value = f"int.from_bytes({value}, 'little')"
-    return f"{value} << {field.low}" if field.low else value
+def _packed(word: Word) -> str:
+    shifts = {field.name: field.low - word.low for field in word.fields}
+    value = " | ".join(f"{name} << {shift}" if shift else name for name, shift in shifts.items())
+    return f"({value}).to_bytes({word.size}, 'little')" if word.has_odd_size else value
 
 
-def _unpacked(field: Field) -> str:
-    shifted = f"bits >> {field.low}" if field.low else "bits"
-    value = f"{shifted} & {(1 << field.width) - 1:#x}"
-    return f"({value}).to_bytes({field.width // 8}, 'little')" if field.is_bytes else value
+def _unpacked(field: Field, word: Word) -> str:
+    value = f"int.from_bytes({word.name}, 'little')" if word.has_odd_size else word.name
+    if shift := field.low - word.low:
+        value = f"{value} >> {shift}"
+    is_topmost = shift + field.width == 8 * word.size
+    return value if is_topmost else f"{value} & {(1 << field.width) - 1:#x}"
 
 
 def _formatted(source: str) -> str:
