@@ -4,6 +4,7 @@ from goldwire.verbs import (
     SGE,
     WC,
     AHAttr,
+    BindInfo,
     QpState,
     QpType,
     RecvWR,
@@ -26,26 +27,30 @@ ENTRY = SGE(0, 0, 0)
     ("bad", "message"),
     [
         (SendWR(opcode=99), "opcode must be a WrOpcode"),
-        (SendWR(send_flags=0x40), "^send_flags"),
-        (SendWR(remote_addr=1 << 64), "^remote_addr"),
-        (SendWR(rkey=-1), "^rkey"),
-        (SendWR(imm_data=b"1234"), "^imm_data"),
-        (SendWR(opcode=WrOpcode.ATOMIC_CMP_AND_SWP, swap=1 << 64), "^swap"),
+        (SendWR(send_flags=0x40), ": send_flags"),
+        (SendWR(remote_addr=1 << 64), ": remote_addr"),
+        (SendWR(rkey=-1), ": rkey"),
+        (SendWR(imm_data=b"1234"), ": imm_data"),
+        (SendWR(opcode=WrOpcode.ATOMIC_CMP_AND_SWP, swap=1 << 64), ": swap"),
         (SendWR(opcode=WrOpcode.BIND_MW), "needs bind_info"),
         (SendWR(sg_list=[ENTRY] * 5), "sg_list has at most 4 entries"),
         (SendWR(sg_list=ENTRY), "sg_list must be a list of SGE"),
-        (SendWR(sg_list=[ENTRY, SGE(0, 1 << 32, 0)]), r"^sg_list\[1\].length"),
+        (SendWR(sg_list=[ENTRY, SGE(0, 1 << 32, 0)]), r": sg_list\[1\].length"),
         (SendWR(inline_data=bytes(65)), "at most 64 bytes, not 65"),
         (SendWR(inline_data=b"x", sg_list=[ENTRY]), "exclude each other"),
         (SendWR(opcode=WrOpcode.RDMA_READ, inline_data=b"x"), "RDMA_READ takes no inline"),
         (SendWR(send_flags=SendFlags.INLINE, sg_list=[SGE(0, 1, 0x900)]), "lkey 0x900"),
+        (SendWR(inline_data="text"), "inline_data must be bytes"),
+        (SendWR(opcode=[]), "opcode must be a WrOpcode"),
+        (SendWR(opcode=WrOpcode.BIND_MW, bind_info=BindInfo(7, 0, 0, 0)), "bind_info.mr"),
         (RecvWR(), "must be a SendWR"),
     ],
 )
 def test_a_list_with_a_bad_request_posts_nothing(pair, bad, message):
     qp, _ = pair.connect()
-    with pytest.raises(VerbsError, match=message):
+    with pytest.raises(VerbsError, match=message) as refusal:
         qp.post_send([SendWR(opcode=WrOpcode.RDMA_WRITE), bad])
+    assert str(refusal.value).startswith("wrs[1]: ")
     pair.a.wait(100_000)
     assert pair.sent == []
 

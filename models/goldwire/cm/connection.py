@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from goldwire.cm import negotiation
-from goldwire.cm.events import CMEvent, CMEventType, ConnParam, check_private_data
+from goldwire.cm.events import CMEvent, CMEventType, ConnParam, check_param, check_private_data
 from goldwire.cm.exchange import Patience
 from goldwire.cm.listener import Listener
 from goldwire.cm.messages import Drep, Dreq, Rej, Rejected, RejectReason, Rep, Reply, Req, Rtu
@@ -71,7 +71,7 @@ class CMID:
         """Take `qp`, which is in RESET or INIT, to RTS and answer the request."""
         self._expect("accept", CMState.REQ_RECEIVED)
         self._manager._check_qp(qp)
-        param = param or ConnParam()
+        param = check_param(param)
         reply = negotiation.reply_to(
             self._request, qp, param, self._local_id, self._manager._starting_psn(param)
         )

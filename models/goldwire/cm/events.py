@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from goldwire.driver.hca.errors import VerbsError, check_bits
+from goldwire.driver.hca.errors import VerbsError, check_bits, check_bytes
 
 if TYPE_CHECKING:
     from goldwire.cm.connection import CMID
@@ -19,6 +19,7 @@ _WIDTHS = {
     "rnr_retry_count": 3,
     "starting_psn": 24,
 }
+_OPTIONAL = {"responder_resources", "initiator_depth", "starting_psn"}
 
 
 class CMEventType(IntEnum):
@@ -51,7 +52,7 @@ class ConnParam:
 
     def __post_init__(self) -> None:
         for name, width in _WIDTHS.items():
-            if getattr(self, name) is not None:
+            if getattr(self, name) is not None or name not in _OPTIONAL:
                 check_bits(name, getattr(self, name), width)
 
 
@@ -74,9 +75,14 @@ class CMEvent:
         return self.param.private_data
 
 
+def check_param(param: ConnParam | None) -> ConnParam:
+    if not isinstance(param, ConnParam | None):
+        raise VerbsError(f"param must be a ConnParam, not {param!r}")
+    return param or ConnParam()
+
+
 def check_private_data(data: bytes, limit: int) -> bytes:
-    if not isinstance(data, bytes | bytearray):
-        raise VerbsError(f"private_data must be bytes, not {data!r}")
+    data = check_bytes("private_data", data)
     if len(data) > limit:
         raise VerbsError(f"private_data has room for {limit} bytes here, not {len(data)}")
-    return bytes(data)
+    return data

@@ -7,7 +7,7 @@ from random import Random
 
 from goldwire.cm import negotiation, service
 from goldwire.cm.connection import CMID, CMState
-from goldwire.cm.events import CMEvent, ConnParam, check_private_data
+from goldwire.cm.events import CMEvent, ConnParam, check_param, check_private_data
 from goldwire.cm.exchange import Exchange, Patience
 from goldwire.cm.gsi import Gsi
 from goldwire.cm.listener import Listener
@@ -107,7 +107,7 @@ class ConnectionManager(Resource):
         source = self.context.query_gid(path.sgid_index).gid.packed
         header = service.IpHeader(source_port, source, destination)
         request = replace(
-            self._request(qp, header, param or ConnParam()),
+            self._request(qp, header, check_param(param)),
             service_id=service.service_id(port),
             flow_label=service.flow_label(source_port, port),
             mtu_code=MTU_CODES[path_mtu],

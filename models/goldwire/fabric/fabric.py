@@ -11,6 +11,7 @@ from goldwire.fabric.scheduler import Attachment, Scheduler
 from goldwire.hca import Hca
 from goldwire.verbs import Context, Feature, GidType
 from goldwire.verbs.address import Gid, Mac, Neighbours
+from goldwire.verbs.clock import whole_ns
 
 _MAC_PREFIX = b"\x02\x00"  # locally administered
 
@@ -56,6 +57,7 @@ class Fabric(Scheduler):
             device = Hca(HostMemory())
         if id(device) in self._attachments:
             raise ValueError("device is already on this fabric")
+        self._check_available(device)
         if mac is None:
             mac = _MAC_PREFIX + (self._host_count + 1).to_bytes(4, "big")
         host = Host(device, mac, self)
@@ -82,15 +84,15 @@ class Fabric(Scheduler):
         pcap: str | os.PathLike[str] | None = None,
     ) -> Link:
         """Join two ends, or loop one back to itself. Without a rate, sending takes no time."""
-        if delay_ns < 1 or jitter_ns < 0:
-            raise ValueError(
-                f"delay_ns {delay_ns} must be positive, jitter_ns {jitter_ns} at least 0"
-            )
+        delay_ns = whole_ns("delay_ns", delay_ns, least=1)
+        jitter_ns = whole_ns("jitter_ns", jitter_ns)
         if rate_gbps is not None and not rate_gbps > 0:
             raise ValueError(f"rate_gbps must be positive, not {rate_gbps}")
         chances = Chances(
             loss=loss, duplication=duplication, reordering=reordering, corruption=corruption
         )
+        for end in (first, second):
+            self._check_available(_endpoint_of(end))
         ends = [(end, self._attach(_endpoint_of(end))) for end in (first, second)]
         if any(attachment.transmitter for _, attachment in ends):
             raise ValueError("an end already has a link: close that one first")
@@ -111,6 +113,13 @@ class Fabric(Scheduler):
     def close(self) -> None:
         for link in self._links:
             link.close()
+
+    def _check_available(self, endpoint: Endpoint) -> None:
+        if not hasattr(endpoint, "next_deadline_ns"):
+            raise TypeError(f"{endpoint!r} is neither a Host nor an Endpoint")
+        attachment = getattr(getattr(endpoint, "on_wake", None), "__self__", None)
+        if isinstance(attachment, Attachment) and id(endpoint) not in self._attachments:
+            raise ValueError("this host or endpoint belongs to another fabric, with its own time")
 
     def _attach(self, endpoint: Endpoint) -> Attachment:
         if id(endpoint) not in self._attachments:

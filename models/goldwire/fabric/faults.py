@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import TypedDict
 
 from goldwire.wire import Malformed, Packet, decode, decode_native
+
+_WIDTHS = {"psn": 24, "opcode": 8, "skip": 64, "times": 64}
 
 
 @dataclass(slots=True)
@@ -71,21 +74,36 @@ class Chances:
             flip_bit(fate, byte=random.randrange(len(fate.frame)), bit=random.randrange(8))
 
 
-@dataclass(kw_only=True, eq=False)
-class Fault:
-    """A scripted fault. `hits` counts the frames that it has struck."""
+class Selection(TypedDict, total=False):
+    """Which frames a scripted fault strikes: those that meet every condition given.
 
-    _effect: Effect
-    _sender: object | None
-    _psn: int | None
-    _opcode: int | None
-    _where: Callable[[bytes], object] | None
-    _skip: int
-    _times: int | None
-    hits: int = 0
+    The first `skip` of them pass, and then `times` are struck (1 by default, None for all).
+    """
+
+    psn: int
+    opcode: int
+    sender: object
+    where: Callable[[bytes], object]
+    skip: int
+    times: int | None
+
+
+class Fault:
+    """A scripted fault, as a `Link` returns it. `hits` counts the frames that it has struck."""
+
+    def __init__(self, effect: Effect, selection: Selection) -> None:
+        _check(selection)
+        self.hits = 0
+        self._effect = effect
+        self._sender = selection.get("sender")
+        self._psn = selection.get("psn")
+        self._opcode = selection.get("opcode")
+        self._where = selection.get("where")
+        self._skip = selection.get("skip", 0)
+        self._times = selection.get("times", 1)
 
     @property
-    def spent(self) -> bool:
+    def _is_spent(self) -> bool:
         return self._times is not None and self.hits >= self._times
 
     def cancel(self) -> None:
@@ -93,7 +111,7 @@ class Fault:
         self._times = self.hits
 
     def _consider(self, fate: Fate, frame: bytes, sender: object, native: bool) -> None:
-        if self.spent or not self._matches(frame, sender, native):
+        if self._is_spent or not self._matches(frame, sender, native):
             return
         if self._skip:
             self._skip -= 1
@@ -111,6 +129,18 @@ class Fault:
             if self._opcode not in (None, packet.opcode):
                 return False
         return self._where is None or bool(self._where(frame))
+
+
+def _check(selection: Selection) -> None:
+    if unknown := selection.keys() - Selection.__annotations__.keys():
+        raise TypeError(f"a fault cannot select frames by {', '.join(sorted(unknown))}")
+    where = selection.get("where")
+    if where is not None and not callable(where):
+        raise TypeError(f"where must be a function of a frame, not {where!r}")
+    for name, width in _WIDTHS.items():
+        value = selection.get(name)
+        if value is not None and (not isinstance(value, int) or value >> width):
+            raise ValueError(f"{name} must be an integer of {width} unsigned bits, not {value!r}")
 
 
 def _packet_of(frame: bytes, native: bool) -> Packet | None:

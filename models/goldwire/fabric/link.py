@@ -6,33 +6,20 @@ import os
 from collections.abc import Callable
 from functools import partial
 from random import Random
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from goldwire.capture import LinkType, PcapWriter
 from goldwire.fabric import faults
-from goldwire.fabric.faults import Chances, Effect, Fate, Fault
+from goldwire.fabric.faults import Chances, Effect, Fate, Fault, Selection
 from goldwire.fabric.scheduler import Attachment, Scheduler
-from goldwire.wire import MIN_FRAME_SIZE, PSN_MASK
+from goldwire.verbs.clock import whole_ns
+from goldwire.wire import MIN_FRAME_SIZE
 
 # Called with the time, the sender as it was given to `Fabric.link`, and the frame as sent.
 Tap = Callable[[int, object, bytes], None]
 
 _FRAME_OVERHEAD = 24  # FCS, preamble and gap
 _HOLD_LIMIT_NS = 10_000  # how long a reordered frame waits for one to overtake it
-
-
-class Selection(TypedDict, total=False):
-    """Which frames a scripted fault strikes: those that meet every condition given.
-
-    The first `skip` of them pass, and then `times` are struck (1 by default, None for all).
-    """
-
-    psn: int
-    opcode: int
-    sender: object
-    where: Callable[[bytes], object]
-    skip: int
-    times: int | None
 
 
 class Link:
@@ -90,8 +77,7 @@ class Link:
 
     def delay(self, delay_ns: int, **selection: Unpack[Selection]) -> Fault:
         """Deliver a frame this much later. Other frames overtake it."""
-        if delay_ns < 0:
-            raise ValueError(f"delay_ns must not be negative, as {delay_ns} is")
+        delay_ns = whole_ns("delay_ns", delay_ns)
         return self._add(partial(faults.postpone, delay_ns=delay_ns), selection)
 
     def tap(self, listener: Tap) -> None:
@@ -108,30 +94,13 @@ class Link:
             self._capture.close()
 
     def _add(self, effect: Effect, selection: Selection) -> Fault:
-        self._check(selection)
-        fault = Fault(
-            _effect=effect,
-            _sender=selection.get("sender"),
-            _psn=selection.get("psn"),
-            _opcode=selection.get("opcode"),
-            _where=selection.get("where"),
-            _skip=selection.get("skip", 0),
-            _times=selection.get("times", 1),
-        )
-        self._script = [*(other for other in self._script if not other.spent), fault]
-        self._is_plain = False
-        return fault
-
-    def _check(self, selection: Selection) -> None:
-        if unknown := selection.keys() - Selection.__annotations__.keys():
-            raise TypeError(f"a fault cannot select frames by {', '.join(sorted(unknown))}")
         sender = selection.get("sender")
         if sender is not None and all(sender is not end for end, _ in self._ends):
             raise ValueError(f"sender {sender!r} is not an end of this link")
-        if not 0 <= (selection.get("psn") or 0) <= PSN_MASK:
-            raise ValueError(f"psn {selection['psn']} does not fit in 24 bits")
-        if selection.get("skip", 0) < 0 or (selection.get("times") or 0) < 0:
-            raise ValueError("skip and times must not be negative")
+        fault = Fault(effect, selection)
+        self._script = [*(other for other in self._script if not other._is_spent), fault]
+        self._is_plain = False
+        return fault
 
 
 class _Direction:

@@ -8,7 +8,7 @@ from operator import call
 from typing import Any, Protocol, TypeVar
 
 from goldwire.fabric.endpoint import Endpoint
-from goldwire.verbs.clock import Service
+from goldwire.verbs.clock import Service, whole_ns
 
 Argument = TypeVar("Argument")
 
@@ -40,17 +40,13 @@ class Scheduler:
 
     def run_until(self, condition: Callable[[], object], timeout_ns: int) -> bool:
         """Let time pass until the condition holds (True) or time is up (False)."""
-        if timeout_ns < 0:
-            raise ValueError(f"time cannot go back, as {timeout_ns} ns would make it")
-        end_ns = self.now_ns + timeout_ns
+        end_ns = self.now_ns + whole_ns("a time to wait", timeout_ns)
         events, awake = self._events, self._awake
         while True:
             while awake:
                 awake.popleft().serve()
             next_ns = self._run_services(end_ns) if self.services else end_ns
-            if awake:
-                continue
-            if condition():
+            if not awake and condition():
                 return True
             if awake:
                 continue
@@ -65,7 +61,7 @@ class Scheduler:
 
     def call_at(self, time_ns: int, action: Callable[[], None]) -> None:
         """Run `action` when this time has come."""
-        self._schedule(max(time_ns, self.now_ns), call, action)
+        self._schedule(max(whole_ns("time_ns", time_ns), self.now_ns), call, action)
 
     def _schedule(
         self, time_ns: int, action: Callable[[Argument], object], argument: Argument
@@ -87,7 +83,7 @@ class Attachment:
         self._scheduler = scheduler
         self._alarm_ns: int | None = None
         self._is_awake = False
-        self._arrived: list[bytes] = []
+        self._arrived: deque[bytes] = deque()
         endpoint.on_wake = self.wake
         self.wake()
 
@@ -105,10 +101,8 @@ class Attachment:
         now_ns = self._scheduler.now_ns
         endpoint, transmitter = self.endpoint, self.transmitter
         endpoint.advance_to(now_ns)
-        if self._arrived:
-            arrived, self._arrived = self._arrived, []
-            for frame in arrived:
-                endpoint.receive(frame)
+        while self._arrived:
+            endpoint.receive(self._arrived.popleft())
         if transmitter is None:
             endpoint.run()
         elif transmitter.free_at_ns > now_ns:

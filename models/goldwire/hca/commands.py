@@ -179,14 +179,14 @@ class Commands:
         _require(not args.has_srq or args.srq in core.srqs, CommandResult.NOT_FOUND)
         slot = self._directory.slot(args.qpn)
         _require(slot not in self._directory.qps, CommandResult.IN_USE)
-        self._directory.qps[slot] = QueuePair(core, args)
+        self._directory.install(QueuePair(core, args))
 
     def _modify_qp(self, mailbox: bytes) -> None:
         args = ModifyQpArgs.unpack(mailbox)
         qp = self._qp(args.qpn)
         if args.state == QpState.RESET:
             qp.close()
-            self._directory.qps[self._directory.slot(qp.qpn)] = QueuePair(self._core, qp.setup)
+            self._directory.install(QueuePair(self._core, qp.setup))
         elif args.state == QpState.ERR:
             qp.enter_error()
         else:

@@ -21,6 +21,7 @@ class Directory:
         self._core = core
         self._slots = core.config.qps
         self.qps: dict[int, QueuePair] = {}
+        self._by_number: dict[int, QueuePair] = {}
         #: The QPNs attached to each multicast GID, oldest first.
         self.groups: dict[bytes, list[int]] = {}
 
@@ -28,8 +29,10 @@ class Directory:
         return self._slots if qpn == GSI_QPN else qpn % self._slots
 
     def find(self, qpn: int) -> QueuePair | None:
-        qp = self.qps.get(self.slot(qpn))
-        return qp if qp is not None and qp.qpn == qpn else None
+        return self._by_number.get(qpn)
+
+    def install(self, qp: QueuePair) -> None:
+        self.qps[self.slot(qp.qpn)] = self._by_number[qp.qpn] = qp
 
     def detach(self, qpn: int, gid: bytes) -> None:
         self.groups[gid].remove(qpn)
@@ -38,16 +41,16 @@ class Directory:
 
     def remove(self, qp: QueuePair) -> None:
         qp.close()
-        del self.qps[self.slot(qp.qpn)]
+        del self.qps[self.slot(qp.qpn)], self._by_number[qp.qpn]
         for gid in [gid for gid, members in self.groups.items() if qp.qpn in members]:
             self.detach(qp.qpn, gid)
 
     def deliver(self, decoded: Decoded) -> None:
         """Take a packet that has passed the checks on arrival through to its end."""
-        route, packet, _ = decoded
-        port, qp = self._core.port, self.find(packet.dest_qp)
+        packet = decoded.packet
+        port, qp = self._core.port, self._by_number.get(packet.dest_qp)
         # Nothing else in a packet decides its admission, and a connection keeps repeating these.
-        credentials = (route, packet.opcode & SERVICE_MASK, packet.pkey, port.revision)
+        credentials = (decoded.route, packet.opcode & SERVICE_MASK, packet.pkey, port.revision)
         if qp is not None and qp.admitted == credentials:
             self._hand_over(qp, decoded)
             return
@@ -66,7 +69,7 @@ class Directory:
         if packet.dest_qp == MULTICAST_QPN and port.multicast_index(route) is not None:
             members = self.groups.get(address_to_gid(route.dst), ())
             if members:
-                return [self.qps[self.slot(qpn)] for qpn in members]
+                return [self._by_number[qpn] for qpn in members]
         if port.unicast_index(route) is None:
             self._core.counters[Counter.RX_DROP_ADDRESS] += 1
         elif (qp := self.find(packet.dest_qp)) is None:

@@ -63,8 +63,8 @@ class Dma:
 
     def gather(self, segments: Sequence[Segment]) -> bytes:
         data = b""
-        for segment in segments:
-            data += self.read_region(*segment)
+        for region, address, length in segments:
+            data += self.read_region(region, address, length)
         return data
 
     def scatter(self, segments: Sequence[Segment], data: bytes) -> None:

@@ -18,7 +18,14 @@ MAC_BYTES = 6
 
 _MAC_TEXT = re.compile(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", re.IGNORECASE)
 _LINK_LOCAL = bytes.fromhex("fe80000000000000")
-_AH_WIDTHS = {"hop_limit": 8, "traffic_class": 8, "flow_label": 20, "sl": 4, "dlid": 16}
+_AH_WIDTHS = {
+    "sgid_index": 8,
+    "hop_limit": 8,
+    "traffic_class": 8,
+    "flow_label": 20,
+    "sl": 4,
+    "dlid": 16,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

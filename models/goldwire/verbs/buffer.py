@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from goldwire.driver.hca.device import PAGE_SIZE, HcaDevice
-from goldwire.driver.hca.errors import VerbsError, check_range
+from goldwire.driver.hca.errors import VerbsError, check_bytes, check_range
 from goldwire.verbs.resource import Resource
 
 _ADDRESS_SPACE = 1 << 64
@@ -40,10 +40,11 @@ class Buffer(Resource):
 
     def write(self, data: bytes, offset: int = 0) -> None:
         self._check_open()
+        data = check_bytes("data", data)
         check_span(self, self.length, offset, len(data))
         done = 0
         for address, size in self._pieces(offset, len(data)):
-            self._device.memory.write(address, bytes(data[done : done + size]))
+            self._device.memory.write(address, data[done : done + size])
             done += size
 
     def _pieces(self, offset: int, length: int) -> Iterator[tuple[int, int]]:
@@ -61,6 +62,8 @@ class Buffer(Resource):
         return tuple(base + page * PAGE_SIZE for page in reversed(range(count)))
 
     def _reserve(self, pages: Sequence[int], count: int) -> tuple[int, ...]:
+        if not isinstance(pages, Sequence) or not all(isinstance(page, int) for page in pages):
+            raise VerbsError(f"pages must be a list of DMA addresses, not {pages!r}")
         if len(pages) != count:
             raise VerbsError(f"pages has {len(pages)} entries, but the buffer spans {count} pages")
         for position, page in enumerate(pages):
@@ -79,6 +82,8 @@ class Buffer(Resource):
 
 def check_span(owner: Resource, size: int, offset: int, length: int | None) -> int:
     """Refuse a range that leaves `size` bytes. Return its length, which None makes all the rest."""
+    if not isinstance(offset, int) or not isinstance(length, int | None):
+        raise VerbsError(f"offset and length must be integers, not {offset!r} and {length!r}")
     if length is None:
         length = max(0, size - offset)
     if offset < 0 or length < 0 or offset + length > size:

@@ -1,6 +1,7 @@
 """How a program lets time pass while it waits for a device."""
 
 from collections.abc import Callable
+from math import ceil, inf
 from typing import Protocol
 
 from goldwire.driver.bus import RegisterBus
@@ -8,8 +9,16 @@ from goldwire.driver.bus import RegisterBus
 # Host software that works in the background. It returns the time at which it must run again.
 Service = Callable[[], int | None]
 
+_NUMBERS = (int, float)
 _SHORTEST_PAUSE_NS = 200
 _PAUSE_DIVISOR = 4  # a wait overshoots its condition by at most a quarter
+
+
+def whole_ns(name: str, time_ns: float, *, least: int = 0) -> int:
+    """Return a time as an integer, so that 1e6 is as good as 1_000_000."""
+    if not isinstance(time_ns, _NUMBERS) or not least <= time_ns < inf:
+        raise ValueError(f"{name} must be a finite number of at least {least}, not {time_ns!r}")
+    return ceil(time_ns)
 
 
 class Clock(Protocol):
@@ -34,7 +43,7 @@ class BusClock:
 
     def run_until(self, condition: Callable[[], object], timeout_ns: int) -> bool:
         start_ns = self.now_ns
-        end_ns = start_ns + timeout_ns
+        end_ns = start_ns + whole_ns("a time to wait", timeout_ns)
         while True:
             wanted = [service() for service in list(self.services)]
             if condition():

@@ -18,6 +18,8 @@ def connect_qps(first: QP, second: QP, **attributes: Unpack[QPChanges]) -> None:
     them crossed. An `ah_attr` needs no destination: each QP is sent to the GID at the same
     `sgid_index` of the other's device, and on InfiniBand to its LID.
     """
+    if not (isinstance(first, QP) and isinstance(second, QP)):
+        raise VerbsError(f"first and second must be QPs, not {first!r} and {second!r}")
     if first.qp_type != second.qp_type or first.qp_type == QpType.UD:
         types = f"{first.qp_type.name} and {second.qp_type.name}"
         raise VerbsError(f"qp_type must be RC on both QPs or UC on both, not {types}")

@@ -1,6 +1,6 @@
 """An open device."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from typing import cast
 
 from goldwire.driver.bus import DmaMemory, RegisterBus
@@ -8,8 +8,8 @@ from goldwire.driver.hca.capabilities import DeviceAttr
 from goldwire.driver.hca.device import HcaDevice
 from goldwire.driver.hca.errors import check_range
 from goldwire.driver.hca.table import SlotTable
-from goldwire.regs.hca import GidType, QpType
-from goldwire.verbs.address import Gid, GidEntry, Mac, Neighbours
+from goldwire.regs.hca import GidType
+from goldwire.verbs.address import Gid, GidEntry, Mac
 from goldwire.verbs.buffer import Buffer
 from goldwire.verbs.clock import BusClock, Clock
 from goldwire.verbs.cq import CQ
@@ -19,7 +19,6 @@ from goldwire.verbs.pd import PD
 from goldwire.verbs.port import Port, PortAttr
 from goldwire.verbs.qp import GSI_QPN, QP
 from goldwire.verbs.srq import SRQ
-from goldwire.verbs.wqe import SendEncoder
 from goldwire.wire import MULTICAST_QPN
 
 DEFAULT_MAC = "02:00:00:00:00:01"
@@ -53,7 +52,6 @@ class Context:
         self._srqs: SlotTable[SRQ] = SlotTable("SRQ", attr.max_srq, range(attr.max_srq))
         self._regions: SlotTable[MR] = SlotTable("MR", attr.max_mr, REGION_INDICES)
         self._windows: SlotTable[MW] = SlotTable("MW", attr.max_mw, WINDOW_INDICES)
-        self._encoders = {qp_type: SendEncoder(self, qp_type) for qp_type in QpType}
         self._events = EventQueue(self)
         self.pd = PD(self)
 
@@ -62,7 +60,7 @@ class Context:
         return self._port.mac
 
     @property
-    def neighbours(self) -> Neighbours:
+    def neighbours(self) -> MutableMapping[Gid, Mac]:
         """The MAC address of each peer, by its IP address or GID."""
         return self._port.neighbours
 

@@ -61,15 +61,13 @@ class CQ(Resource):
         """Return the completions that are there, or at most `num_entries`. No time passes."""
         if num_entries is None:
             num_entries = sys.maxsize
-        if self._closed or num_entries < 0:
-            self._refuse("num_entries", num_entries)
+        self._check_count("num_entries", num_entries)
         self._take(num_entries)
         return self._hand_over(num_entries)
 
     def wait(self, count: int = 1, *, timeout_ns: int = DEFAULT_TIMEOUT_NS) -> list[WC]:
         """Let time pass until there are `count` completions, and return just those."""
-        if self._closed or count < 0:
-            self._refuse("count", count)
+        self._check_count("count", count)
         if not self.context.clock.run_until(partial(self._take, count), timeout_ns):
             raise WaitTimeout(
                 f"{self} has {len(self._taken)} of {count} completions after {timeout_ns} ns"
@@ -80,25 +78,30 @@ class CQ(Resource):
         """Ask for one event, through `Context.get_cq_events`, for the next completion."""
         self._check_open()
         device = self.context._device
-        device.attr.require(Feature.EVENTS, "req_notify")
+        device.require(Feature.EVENTS, "req_notify")
         word = CQ_ARM.encode(solicited_only=bool(solicited_only), queue=self.cqn)
         device.bus.write32(CQ_ARM.offset, word)
 
     def _take(self, wanted: int = sys.maxsize) -> bool:
         """Move completions off the ring until `wanted` are at hand; say whether they are."""
-        missing = wanted - len(self._taken)
-        for entry in self._ring.take(missing):
-            self._taken.append(self._translate(entry))
-            missing -= 1
-        return missing <= 0
+        taken = self._taken
+        before = count = len(taken)
+        while count < wanted and (entry := self._ring.take()):
+            taken.append(self._translate(entry))
+            count += 1
+        if count != before:
+            self._ring.release()
+        return count >= wanted
 
     def _hand_over(self, count: int) -> list[WC]:
-        completions, self._taken = self._taken[:count], self._taken[count:]
+        completions = self._taken[:count]
+        del self._taken[:count]
         return completions
 
-    def _refuse(self, name: str, count: int) -> None:
-        self._check_open()
-        raise VerbsError(f"{name} must not be negative, as {count} is")
+    def _check_count(self, name: str, count: int) -> None:
+        if self._closed or not isinstance(count, int) or count < 0:
+            self._check_open()
+            raise VerbsError(f"{name} must be an integer that is not negative, not {count!r}")
 
     def _translate(self, entry: bytes) -> WC:
         cqe = Completion.unpack(entry)

@@ -58,8 +58,9 @@ class EventQueue:
 
     def collect(self) -> list[AsyncEvent]:
         """Empty the ring, and return every event that has not been taken."""
-        if self._ring:
-            for entry in self._ring.take(self._ring.size):
+        if self._ring and (entries := list(iter(self._ring.take, None))):
+            self._ring.release()
+            for entry in entries:
                 self._keep(EventEntry.unpack(entry))
         return self._pending
 

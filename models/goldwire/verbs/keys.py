@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from goldwire.driver.hca.device import PAGE_SIZE
-from goldwire.driver.hca.errors import VerbsError, check_bits, check_range
+from goldwire.driver.hca.errors import VerbsError, check_bits, check_bytes, check_range
 from goldwire.regs.hca import Command, Feature, PageArgs, RegionArgs
 from goldwire.verbs.buffer import Buffer, check_span, pages_spanned
 from goldwire.verbs.flags import ALL_ACCESS, Access
@@ -31,14 +31,16 @@ def inc_rkey(rkey: int) -> int:
 
 
 def _choose_key(context: Context, table: SlotTable[MR] | SlotTable[MW], key: int | None) -> int:
+    # The device looks a key up in both tables, and a bind can give a window any tag.
+    def owner_of(index: int) -> MR | MW | None:
+        return context._regions.get(index) or context._windows.get(index)
+
     if key is None:
-        key = table.next_free() << TAG_BITS
+        return table.next_free(avoid=owner_of) << TAG_BITS
     check_bits("key", key, 32)
     index = key >> TAG_BITS
     table.check_free(index, f"key {key:#x}")
-    # The device looks a key up in both tables, and a bind can give a window any tag.
-    namesake = context._regions.get(index) or context._windows.get(index)
-    if namesake:
+    if namesake := owner_of(index):
         raise VerbsError(f"key {key:#x} differs from that of {namesake} in its tag alone")
     return key
 
@@ -82,12 +84,14 @@ class MR(Resource):
         return self.buffer.read(length, self._offset + offset)
 
     def write(self, data: bytes, offset: int = 0) -> None:
+        data = check_bytes("data", data)
         check_span(self, self.length, offset, len(data))
         self.buffer.write(data, self._offset + offset)
 
     def sge(self, length: int | None = None, offset: int = 0) -> SGE:
         """Return the scatter/gather entry for a part of the region; by default all of it."""
-        return SGE(self.addr + offset, check_span(self, self.length, offset, length), self.lkey)
+        length = check_span(self, self.length, offset, length)
+        return SGE(self.addr + offset, length, self.lkey)
 
     def close(self) -> None:
         """Deregister the region, and free the buffer if it was made for this region alone."""
@@ -129,7 +133,7 @@ class MW(Resource):
 
     def __init__(self, pd: PD, key: int | None) -> None:
         context = pd.context
-        context._device.attr.require(Feature.WINDOWS, "a memory window")
+        context._device.require(Feature.WINDOWS, "a memory window")
         self.pd = pd
         self.rkey = _choose_key(context, context._windows, key)
         name = f"MW {self.rkey:#x}"

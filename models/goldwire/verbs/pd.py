@@ -81,7 +81,7 @@ class PD(Resource):
         if qp_type not in list(QpType):
             raise VerbsError(f"qp_type must be a QpType, not {qp_type!r}")
         qp_type = QpType(qp_type)
-        self.context._device.attr.require(_FEATURE_OF_TYPE[qp_type], f"qp_type {qp_type.name}")
+        self.context._device.require(_FEATURE_OF_TYPE[qp_type], f"qp_type {qp_type.name}")
         check_range("max_send_wr", max_send_wr, 1, MAX_ENTRIES)
         check_range("max_recv_wr", max_recv_wr, 0, MAX_ENTRIES)
         self._check_ours("send_cq", send_cq, CQ)

@@ -83,8 +83,8 @@ class Port:
         del self.gids[index]
 
     def gid_entry(self, index: int, name: str) -> GidEntry:
-        if index not in self.gids:
-            raise VerbsError(f"{name} {index} names an empty entry of the GID table")
+        if not isinstance(index, int) or index not in self.gids:
+            raise VerbsError(f"{name} {index!r} names an empty entry of the GID table")
         return self.gids[index]
 
     def set_pkey(self, index: int, pkey: int) -> None:
@@ -114,7 +114,7 @@ class Port:
         ).pack()
 
     def _check_gid(self, gid: bytes, gid_type: GidType, vlan: int | None) -> None:
-        require = self._device.attr.require
+        require = self._device.require
         allowed = [GidType.INFINIBAND] if self.native else [GidType.ROCE_V1, GidType.ROCE_V2]
         if gid_type not in allowed:
             names = " or ".join(kind.name for kind in allowed)

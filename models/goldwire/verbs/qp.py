@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from goldwire.driver.hca.errors import VerbsError
+from goldwire.driver.hca.errors import VerbsError, check_bytes
 from goldwire.driver.hca.rings import WorkRing
 from goldwire.regs.hca import (
     RECEIVE_DOORBELL,
@@ -24,7 +24,13 @@ from goldwire.verbs.attributes import QPAttr, QPChanges
 from goldwire.verbs.resource import Resource
 from goldwire.verbs.transitions import Planner, Settings
 from goldwire.verbs.work import RecvWR, SendWR
-from goldwire.verbs.wqe import RECEIVE_WQE_SIZE, SEND_WQE_SIZE, encode_receives
+from goldwire.verbs.wqe import (
+    RECEIVE_WQE_SIZE,
+    SEND_WQE_SIZE,
+    SendEncoder,
+    encode_each,
+    encode_receives,
+)
 
 if TYPE_CHECKING:
     from goldwire.verbs.cq import CQ
@@ -62,10 +68,9 @@ class QP(Resource):
         self.recv_cq = recv_cq
         self.srq = srq
         self._device = pd.context._device
-        self._encoder = pd.context._encoders[qp_type]
-        self._signal_all = sq_sig_all
+        self._encoder = SendEncoder(pd.context, qp_type, qp_num, signal_all=sq_sig_all)
         self._owned = owned
-        self._planner = Planner(self._device.attr, pd.context._port, qp_type, qp_num)
+        self._planner = Planner(self._device, pd.context._port, qp_type, qp_num)
         self._settings = Settings()
         self._may_send = False
         self._groups: set[bytes] = set()
@@ -111,15 +116,15 @@ class QP(Resource):
         """Post one work request, or a list: all of it or none."""
         if not self._may_send:
             self._check_may_send()
-        encode = self._encoder.encode
-        if isinstance(wrs, SendWR) or not isinstance(wrs, Sequence):
-            self._send_ring.post([encode(wrs, self.qp_num, self._signal_all)])
+        if isinstance(wrs, SendWR):
+            self._send_ring.post([self._encoder.encode(wrs)])
         else:
-            self._send_ring.post([encode(wr, self.qp_num, self._signal_all) for wr in wrs])
+            self._send_ring.post(encode_each(wrs, self._encoder.encode))
 
     def post_raw_wqe(self, wqe: bytes, *, wr_id: int = 0) -> None:
         """Post a send WQE as it is, to see what the device makes of a malformed one."""
         self._check_may_send()
+        wqe = check_bytes("wqe", wqe)
         if len(wqe) > SEND_WQE_SIZE:
             raise VerbsError(f"wqe has at most {SEND_WQE_SIZE} bytes, not {len(wqe)}")
         self._send_ring.post([(wqe.ljust(SEND_WQE_SIZE, b"\0"), (wr_id, 0))])
@@ -127,7 +132,8 @@ class QP(Resource):
     def post_recv(self, wrs: RecvWR | Sequence[RecvWR]) -> None:
         """Post one work request, or a list: all of it or none."""
         self._check_open()
-        self._device.attr.require(Feature.RC_SEND, "post_recv")
+        if self.qp_type != QpType.UD:
+            self._device.require(Feature.RC_SEND, "post_recv")
         if self.srq:
             raise VerbsError(f"{self} receives through {self.srq}: post there")
         if self._settings.attr.qp_state == QpState.RESET:
@@ -136,7 +142,7 @@ class QP(Resource):
 
     def attach_mcast(self, gid: Gid) -> None:
         group = gid_bytes(gid, "gid")
-        self._device.attr.require(Feature.MULTICAST, "attach_mcast")
+        self._device.require(Feature.MULTICAST, "attach_mcast")
         if self.qp_type != QpType.UD:
             raise VerbsError(f"attach_mcast needs qp_type UD, and {self} is {self.qp_type.name}")
         if not gid_address(group).is_multicast:

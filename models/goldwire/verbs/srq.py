@@ -21,7 +21,7 @@ class SRQ(Resource):
 
     def __init__(self, pd: PD, max_wr: int) -> None:
         self._device = pd.context._device
-        self._device.attr.require(Feature.SRQ, "a shared receive queue")
+        self._device.require(Feature.SRQ, "a shared receive queue")
         check_range("max_wr", max_wr, 1, MAX_ENTRIES)
         self.pd = pd
         self.context = pd.context
@@ -49,7 +49,7 @@ class SRQ(Resource):
     def modify(self, *, srq_limit: int) -> None:
         """Ask for one SRQ_LIMIT_REACHED, when fewer than `srq_limit` work requests are left."""
         self._check_open()
-        self._device.attr.require(Feature.EVENTS, "srq_limit")
+        self._device.require(Feature.EVENTS, "srq_limit")
         check_range("srq_limit", srq_limit, 0, self.max_wr)
         arguments = RingArgs(queue=self.srqn, limit=srq_limit)
         self._device.execute(Command.ARM_SRQ, arguments.pack(), repr(self))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from goldwire.driver.hca.capabilities import MTU_CODES, DeviceAttr
+from goldwire.driver.hca.device import HcaDevice
 from goldwire.driver.hca.errors import VerbsError
 from goldwire.regs.hca import ADDRESS_VECTOR_SIZE, Feature, ModifyQpArgs, QpState, QpType
 from goldwire.verbs.attributes import QPAttr, QPChanges, check_changes, transition
@@ -59,13 +60,13 @@ def usual_path_mtu(device: DeviceAttr) -> int:
 class Planner:
     """Plans for one QP. It changes nothing."""
 
-    device: DeviceAttr
+    device: HcaDevice
     port: Port
     qp_type: QpType
     qp_num: int
 
     def step(self, before: Settings, old: QpState, new: QpState, changes: QPChanges) -> Settings:
-        check_changes(self.qp_type, old, new, changes, self.device)
+        check_changes(self.qp_type, old, new, changes, self.device.attr)
         if new == QpState.SQD:
             self.device.require(Feature.DRAIN, "qp_state SQD")
         if new == QpState.RESET:
@@ -111,11 +112,11 @@ class Planner:
             "port_num": 1,
             "qp_access_flags": REMOTE_ACCESS,
             "qkey": 0,
-            "path_mtu": usual_path_mtu(self.device),
+            "path_mtu": usual_path_mtu(self.device.attr),
             "rq_psn": 0,
             "sq_psn": 0,
-            "max_rd_atomic": usual_rd_atomic(self.device),
-            "max_dest_rd_atomic": usual_rd_atomic(self.device),
+            "max_rd_atomic": usual_rd_atomic(self.device.attr),
+            "max_dest_rd_atomic": usual_rd_atomic(self.device.attr),
             "min_rnr_timer": 12,
             "timeout": 14,
             "retry_cnt": 7,

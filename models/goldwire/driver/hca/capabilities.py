@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from goldwire.driver.bus import RegisterBus
-from goldwire.driver.hca.errors import DeviceError, VerbsError
+from goldwire.driver.hca.errors import DeviceError
 from goldwire.regs.hca import FEATURES, IDENTITY, LIMITS, TABLE_SIZES, Feature
 
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
@@ -26,11 +26,6 @@ class DeviceAttr:
     max_qp_rd_atom: int
     max_pkeys: int
     gid_tbl_len: int
-
-    def require(self, feature: Feature, purpose: str) -> None:
-        """Refuse `purpose` if the device lacks the feature."""
-        if feature not in self.features:
-            raise VerbsError(f"{purpose} needs the feature {feature.name}, which this device lacks")
 
 
 def read_capabilities(bus: RegisterBus) -> DeviceAttr:

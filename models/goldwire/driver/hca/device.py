@@ -14,6 +14,7 @@ from goldwire.regs.hca import (
     Command,
     CommandResult,
     Counter,
+    Feature,
 )
 from goldwire.regs.layout import REGISTER_BYTES
 
@@ -32,6 +33,11 @@ class HcaDevice:
         self.attr = read_capabilities(bus)
         self.dma = Allocator(memory.size)
         self.page_table = Allocator(self.attr.max_pages)
+
+    def require(self, feature: Feature, purpose: str) -> None:
+        """Refuse `purpose` if the device lacks the feature."""
+        if feature not in self.attr.features:
+            raise VerbsError(f"{purpose} needs the feature {feature.name}, which this device lacks")
 
     def allocate(self, length: int, alignment: int, purpose: str) -> int:
         """Return the address of `length` bytes of DMA memory, whose contents are undefined."""

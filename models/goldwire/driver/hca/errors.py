@@ -21,6 +21,14 @@ def check_range(name: str, value: object, low: int, high: int) -> None:
         raise VerbsError(f"{name} must be an integer from {low} to {high}, not {value!r}")
 
 
+def check_bytes(name: str, value: object) -> bytes:
+    """Return the bytes of anything that has a buffer, such as an array, and refuse all else."""
+    try:
+        return bytes(memoryview(value))  # type: ignore[arg-type]
+    except TypeError:
+        raise VerbsError(f"{name} must be bytes, not {value!r:.60}") from None
+
+
 def check_bits(name: str, value: object, width: int) -> None:
     """Refuse a value that does not fit an unsigned field."""
     check_range(name, value, 0, (1 << width) - 1)

@@ -14,6 +14,7 @@ _PHASE_SHIFT = 7  # the phase is the top bit of an entry's last byte
 
 # What a completion needs and the device does not keep: the wr_id and the message's length.
 Receipt = tuple[int, int]
+Wqe = tuple[bytes, Receipt]
 
 
 class Ring:
@@ -34,6 +35,8 @@ class Ring:
         self.size = 1 << self.log_size
         self.base = device.allocate(self.size * entry_size, _ALIGNMENT, name)
         self._device = device
+        self._memory = device.memory
+        self._bus = device.bus
         self._entry_size = entry_size
         self._doorbell_offset = doorbell.offset
         self._doorbell_word = 0 if queue is None else doorbell.encode(queue=queue)
@@ -41,7 +44,7 @@ class Ring:
 
     def create(self, command: Command, arguments: RingArgs) -> None:
         """Hand the ring to the device. A refusal frees it."""
-        self._device.memory.write(self.base, bytes(self.size * self._entry_size))
+        self._memory.write(self.base, bytes(self.size * self._entry_size))
         arguments = arguments._replace(base=self.base, log_size=self.log_size)
         try:
             self._device.execute(command, arguments.pack(), self.name)
@@ -60,21 +63,20 @@ class Ring:
 class EntryRing(Ring):
     """Completions or events, which are new while their phase bit matches the lap."""
 
-    def take(self, limit: int) -> list[bytes]:
-        """Consume at most `limit` entries."""
-        entries: list[bytes] = []
-        read = self._device.memory.read
+    def take(self) -> bytes | None:
+        """Return the next entry, if it is there. Its place is the host's until `release`."""
         index = self._index
-        for _ in range(limit):
-            entry = read(self.base + index % self.size * self._entry_size, self._entry_size)
-            if entry[-1] >> _PHASE_SHIFT == index >> self.log_size & 1:
-                break
-            entries.append(entry)
-            index = index + 1 & INDEX_MASK
-        if entries:
-            self._index = index
-            self._device.bus.write32(self._doorbell_offset, self._doorbell_word | index)
-        return entries
+        entry = self._memory.read(
+            self.base + index % self.size * self._entry_size, self._entry_size
+        )
+        if entry[-1] >> _PHASE_SHIFT == index >> self.log_size & 1:
+            return None
+        self._index = index + 1 & INDEX_MASK
+        return entry
+
+    def release(self) -> None:
+        """Give the places of the entries taken back to the device."""
+        self._bus.write32(self._doorbell_offset, self._doorbell_word | self._index)
 
 
 class WorkRing(Ring):
@@ -90,7 +92,7 @@ class WorkRing(Ring):
     def outstanding(self) -> int:
         return self._index - self._oldest & INDEX_MASK
 
-    def post(self, work: Sequence[tuple[bytes, Receipt]]) -> None:
+    def post(self, work: Sequence[Wqe]) -> None:
         """Post all of the WQEs, or none if they do not fit."""
         index = self._index
         room = self.size - (index - self._oldest & INDEX_MASK)
@@ -98,14 +100,13 @@ class WorkRing(Ring):
             raise VerbsError(f"{self.name} is full: room for {room} work requests, not {len(work)}")
         if not work:
             return
-        write = self._device.memory.write
         for wqe, receipt in work:
             position = index % self.size
-            write(self.base + position * self._entry_size, wqe)
+            self._memory.write(self.base + position * self._entry_size, wqe)
             self._receipts[position] = receipt
             index += 1
         self._index = index & INDEX_MASK
-        self._device.bus.write32(self._doorbell_offset, self._doorbell_word | self._index)
+        self._bus.write32(self._doorbell_offset, self._doorbell_word | self._index)
 
     def retire(self, index: int) -> Receipt:
         if index - self._oldest & INDEX_MASK >= self._index - self._oldest & INDEX_MASK:

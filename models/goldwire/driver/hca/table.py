@@ -1,6 +1,6 @@
 """Numbers, such as QPNs, whose low bits pick a slot in one of the device's tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from goldwire.driver.hca.errors import VerbsError
@@ -22,19 +22,18 @@ class SlotTable(Generic[Owner]):
         self._cursor = 0
         self._entries: dict[int, tuple[int, Owner]] = {}
 
-    def __iter__(self) -> Iterator[Owner]:
-        return iter([owner for _, owner in self._entries.values()])
-
     def get(self, number: int) -> Owner | None:
         entry = self._entries.get(number % self._size) if self._entries else None
         return entry[1] if entry and entry[0] == number else None
 
-    def next_free(self) -> int:
+    def next_free(self, *, avoid: Callable[[int], object] = lambda _: False) -> int:
         if len(self._entries) >= self._size:
             raise VerbsError(f"all {self._size} {self._kind}s of the device are in use")
-        while self._numbers[self._cursor] % self._size in self._entries:
+        while (number := self._numbers[self._cursor]) % self._size in self._entries or avoid(
+            number
+        ):
             self._cursor = (self._cursor + 1) % len(self._numbers)
-        return self._numbers[self._cursor]
+        return number
 
     def check_free(self, number: int, description: str) -> None:
         entry = self._entries.get(number % self._size)
