@@ -165,3 +165,15 @@ def test_a_receive_that_linux_failed_may_be_flushed_with_an_event(tmp_path):
     copy.change(1, opcode=Opcode.SEND_FIRST, reth=None)
     copy.document["completions"]["B"][0]["status"] = "REM_INV_REQ_ERR"
     assert passes_with(copy, tmp_path) == {Allowance.RECEIVE_STATUS, Allowance.NO_ERROR_EVENTS}
+
+
+def test_a_qkey_with_its_top_bit_set_must_be_the_qps_own(tmp_path):
+    copy, top_bit = Copy.of("ud_bad_qkey"), 1 << 31
+    copy.endpoint("B")["qkey"] |= top_bit
+    for number, step in enumerate(copy.document["timeline"][1:], 1):
+        step["wrs"][0]["remote_qkey"] |= top_bit
+        deth = copy.packet(number).deth
+        copy.change(number, deth=deth._replace(qkey=deth.qkey | top_bit))
+    assert Allowance.LITERAL_QKEY in passes_with(copy, tmp_path)
+    literal = {"sends": packets(lambda packet: True, deth=deth._replace(qkey=top_bit))}
+    assert copy.check(tmp_path, lambda: nullcontext(Meddler(**literal))).failures

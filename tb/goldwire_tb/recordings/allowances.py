@@ -21,6 +21,7 @@ class Allowance(Enum):
     RECEIVE_STATUS = "fails a receive with a status of its own; it must be the rules' status"
     UC_DISCARDS_FIRST = "discards the UC message that interrupts another; it must be delivered"
     NO_WITH_INV = "leaves WITH_INV out of a completion; the flag must be set"
+    LITERAL_QKEY = "sends a Q_Key that has bit 31 as it is; the QP's own must take its place"
     NO_FLOW_LABEL = "sends IPv6 flow label 0; the path's label must be sent"
     OWN_HOP_LIMIT = "takes its hop limit from the kernel's route; the path's must be sent"
     DUPLICATE_ACKS = "acknowledges every duplicate; only one with AckReq must be covered"

@@ -7,7 +7,7 @@ from functools import partial
 from goldwire.cm.messages import Dreq
 from goldwire.fabric import Device, Fabric, RawPort
 from goldwire.verbs import QpState, QpType, WcStatus
-from goldwire.wire import OPCODES, SERVICE_MASK, AckKind, Decoded, Malformed, Nak, Service, decode
+from goldwire.wire import OPCODES, SERVICE_MASK, Decoded, Malformed, Nak, Service, decode
 from goldwire_tb.recordings.allowances import Allowance, Used
 from goldwire_tb.recordings.compare import describe, mismatch
 from goldwire_tb.recordings.handshake import Actor, HandshakeCheck, message_of
@@ -16,6 +16,7 @@ from goldwire_tb.recordings.recording import Action, Frame, Kind, Mismatch, Reco
 from goldwire_tb.recordings.requester import RequesterCheck
 from goldwire_tb.recordings.responder import ResponderCheck
 from goldwire_tb.recordings.side import LINK_DELAY_NS, SETTLE_NS, DeviceFactory, Side
+from goldwire_tb.recordings.timeline import earliest_moment
 
 
 def run_alone(recording: Recording, name: str, make_device: DeviceFactory, used: Used) -> None:
@@ -103,18 +104,8 @@ class _Replay:
             raise mismatch(frame, "an unknown opcode must draw NAK 0x61 and fail the QP")
 
     def _moment_of(self, step: Step) -> int:
-        """A receive may have overtaken requests in flight, unless they drew an RNR NAK."""
-        frames, moment = self._recording.frames, step.after_frame
-        if not step.works or step.works[0].opcode is not None or self._actor:
-            return moment
-        answer = next((frame for frame in frames[moment:] if frame.sender == self._name), None)
-        if not answer or answer.kind != Kind.RESPONSE:
-            return moment
-        if answer.packet.aeth and answer.packet.aeth.kind == AckKind.RNR_NAK:
-            return moment
-        while moment and frames[moment - 1].sender != self._name:
-            moment -= 1
-        return moment
+        is_recorded_receive = step.posts_receives and not self._actor
+        return earliest_moment(self._recording, step) if is_recorded_receive else step.after_frame
 
     def _perform(self, steps: list[Step]) -> None:
         for step in steps:

@@ -61,6 +61,7 @@ class OutcomeCheck:
     def check(self) -> None:
         self._allow_missing_invalidate_flag()
         self._allow_missing_sqe()
+        self._note_literal_qkeys()
         self._allow_discarded_uc_message()
         if failure := find_failure(self._recording, self._party.name):
             self._correct_receive_status(failure)
@@ -108,6 +109,12 @@ class OutcomeCheck:
             self._used.add(Allowance.NO_SQE)
             self._state = QpState.SQE
             self._receives = [each for each in self._receives if each["status"] != "WR_FLUSH_ERR"]
+
+    def _note_literal_qkeys(self) -> None:
+        """`Side` has sent them by the rule, and the frames were compared."""
+        sends = self._recording.works(self._party.name, receives=False)
+        if any(work.has_controlled_qkey for work in sends):
+            self._used.add(Allowance.LITERAL_QKEY)
 
     def _allow_discarded_uc_message(self) -> None:
         if self._party.qp_type != QpType.UC:

@@ -11,7 +11,7 @@ from goldwire_tb.recordings.program import (
     message_starts,
     success,
 )
-from goldwire_tb.recordings.recording import Frame, Mismatch, Party, Recording, Step, Work
+from goldwire_tb.recordings.recording import Frame, Mismatch, Party, Recording, Step, Work, in_order
 
 _FILL = b"\x7b"
 _QKEY = 0x1111_1111
@@ -70,7 +70,7 @@ class _Player:
             ip=self.local.gid,
             peer_mac=peer.program.mac,
             peer_ip=self.remote.gid,
-            vlan=first.route.vlans[0].vid if first.route.vlans else None,
+            vlan=self.starts[0].vlan,
             hop_limit=first.route.hop_limit,  # the kernel's choice, not the program's
             qp_type=self.qp_type,
             qpn=self.local.qpn,
@@ -133,9 +133,5 @@ class _Player:
 def load_pingpong(client: Program, server: Program, frames: tuple[Frame, ...]) -> Recording:
     first, second = _Player(client, frames), _Player(server, frames)
     parties = {client.side: first.party(second), server.side: second.party(first)}
-    timeline = sorted(first.steps() + second.steps(), key=_receives_first)
-    return Recording(parties=parties, timeline=tuple(timeline), frames=frames)
-
-
-def _receives_first(step: Step) -> tuple[int, bool]:
-    return step.after_frame, step.works[0].opcode is not None
+    timeline = in_order(first.steps() + second.steps())
+    return Recording(parties=parties, timeline=timeline, frames=frames)

@@ -1,6 +1,6 @@
 """A recorded scenario: what each side was, what it did, what it sent and how it ended."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -11,6 +11,9 @@ from goldwire.verbs.qp import GSI_QPN
 from goldwire.wire import OPCODES, Decoded, Packet
 
 SIDES = ("A", "B")
+
+# In a work request's Q_Key, this bit asks for the QP's own.
+CONTROLLED_QKEY = 1 << 31
 
 # A completion by the recordings' own keys. A recording may give just `wr_id` and `status`.
 Completion = dict[str, object]
@@ -67,6 +70,12 @@ class Frame:
         return kind_of(self.packet) if self.decoded else None
 
     @property
+    def vlan(self) -> int | None:
+        return (
+            self.decoded.route.vlans[0].vid if self.decoded and self.decoded.route.vlans else None
+        )
+
+    @property
     def is_sound(self) -> bool:
         """Whether the frame arrives as a valid packet."""
         return self.decoded is not None and self.action not in (Action.DROP, Action.CORRUPT)
@@ -106,6 +115,10 @@ class Work:
     window_access: int = 0
     operands: Mapping[str, int] = field(default_factory=dict)  # keywords of SendWR
 
+    @property
+    def has_controlled_qkey(self) -> bool:
+        return bool(self.operands.get("remote_qkey", 0) & CONTROLLED_QKEY)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
@@ -115,6 +128,15 @@ class Step:
     after_frame: int
     store: tuple[int, bytes] | None = None
     works: tuple[Work, ...] = ()
+
+    @property
+    def posts_receives(self) -> bool:
+        return bool(self.works) and self.works[0].opcode is None
+
+
+def in_order(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Merge the steps of two programs. At the same moment, receives are posted first."""
+    return tuple(sorted(steps, key=lambda step: (step.after_frame, not step.posts_receives)))
 
 
 @dataclass(frozen=True, kw_only=True)

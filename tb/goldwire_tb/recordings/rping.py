@@ -5,12 +5,12 @@ server WRITEs it back. The server follows each with a SEND of zeros.
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from struct import Struct
 from typing import NamedTuple
 
 from goldwire.cm import CMEventType
-from goldwire.cm.messages import Rej, Rep, Req, unpack_message
+from goldwire.cm.messages import Drep, Dreq, Rej, Rep, Req, unpack_message
 from goldwire.driver.hca.capabilities import MTU_OF_CODE
 from goldwire.verbs import Access, QPChanges, QpState, QpType, WcOpcode, WrOpcode
 from goldwire.verbs.address import gid_address
@@ -34,6 +34,7 @@ from goldwire_tb.recordings.recording import (
     Region,
     Step,
     Work,
+    in_order,
 )
 
 _ADVERT = Struct("!QII")
@@ -102,12 +103,22 @@ def load_rping(client: Program, server: Program, frames: tuple[Frame, ...]) -> R
         client.side: _party(active, server, request, answer, is_active=True),
         server.side: _party(passive, client, request, answer, is_active=False),
     }
-    timeline = sorted(active.steps + passive.steps, key=_receives_first)
-    return Recording(parties=parties, timeline=tuple(timeline), frames=frames)
+    parties = {side: replace(party, vlan=frames[0].vlan) for side, party in parties.items()}
+    timeline = in_order(active.steps + passive.steps)
+    return Recording(parties=parties, timeline=timeline, frames=_with_teardown_last(frames))
 
 
-def _receives_first(step: Step) -> tuple[int, bool]:
-    return step.after_frame, not step.works or step.works[0].opcode is not None
+def _with_teardown_last(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    """The client hangs up once it has the last SEND, so its DREQ can overtake its ACK of that."""
+
+    def is_teardown(frame: Frame) -> bool:
+        is_mad = frame.kind == Kind.MANAGEMENT
+        return is_mad and isinstance(unpack_message(frame.packet.payload), Dreq | Drep)
+
+    last_request = max((frame.number for frame in frames if frame.kind == Kind.REQUEST), default=0)
+    return tuple(
+        sorted(frames, key=lambda frame: frame.number > last_request and is_teardown(frame))
+    )
 
 
 def _play(client: _Script, server: _Script, frames: tuple[Frame, ...], path_mtu: int) -> None:

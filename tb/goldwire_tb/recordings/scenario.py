@@ -22,6 +22,7 @@ from goldwire_tb.recordings.recording import (
     Work,
     peer_of,
 )
+from goldwire_tb.recordings.timeline import with_late_receives
 
 _MEMORY_SIZE_BITS = 26
 _MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
@@ -34,6 +35,7 @@ _ATTRIBUTES = {
     QpType.UC: _CONNECTED,
     QpType.RC: [*_CONNECTED, *_RELIABLE, "max_rd_atomic", "max_dest_rd_atomic"],
 }
+_ATTRIBUTE_BITS = {"timeout": 5, "min_rnr_timer": 5}
 _OPERANDS = [
     "remote_addr",
     "rkey",
@@ -58,7 +60,7 @@ def load_scenario(document: Node, frames: tuple[Frame, ...]) -> Recording:
         if step.side not in played_by_linux:
             raise endpoints[step.side].error('posts work, and lacks "memory"')
     parties = {side: _party(document, side) for side in played_by_linux}
-    return Recording(parties=parties, timeline=timeline, frames=frames)
+    return with_late_receives(Recording(parties=parties, timeline=timeline, frames=frames))
 
 
 def side_of(node: Node) -> str:
@@ -115,7 +117,8 @@ def _ip_of(endpoint: Node) -> str:
 
 def _attributes(endpoint: Node, qp_type: QpType) -> QPChanges:
     attributes = {
-        _VERBS_NAMES.get(name, name): endpoint[name].number() for name in _ATTRIBUTES[qp_type]
+        _VERBS_NAMES.get(name, name): endpoint[name].number(_ATTRIBUTE_BITS.get(name, 32))
+        for name in _ATTRIBUTES[qp_type]
     }
     if qp_type != QpType.UD:
         has_flags = "qp_access" in endpoint

@@ -21,7 +21,14 @@ from goldwire.verbs import (
     WrOpcode,
 )
 from goldwire.wire import RNR_DELAY_NS
-from goldwire_tb.recordings.recording import Mismatch, Recording, Region, Step, Work
+from goldwire_tb.recordings.recording import (
+    CONTROLLED_QKEY,
+    Mismatch,
+    Recording,
+    Region,
+    Step,
+    Work,
+)
 
 # Makes a freshly reset device, and ends its life afterwards.
 DeviceFactory = Callable[[], AbstractContextManager[Device]]
@@ -85,8 +92,11 @@ class Side:
             address, data = step.store
             buffer = self._buffer_at(address)
             buffer.write(data, address - buffer.addr)
-        if receives := [work for work in step.works if work.opcode is None]:
-            self.qp.post_recv([RecvWR(wr_id=w.wr_id, sg_list=[self._entry(w)]) for w in receives])
+        if step.posts_receives:
+            self.qp.post_recv([RecvWR(wr_id=w.wr_id, sg_list=[self._entry(w)]) for w in step.works])
+        elif any(work.has_controlled_qkey for work in step.works):
+            for work in step.works:
+                self._send_with_own_qkey(work)
         elif step.works:
             self.qp.post_send([self._send(work) for work in step.works])
 
@@ -98,6 +108,16 @@ class Side:
             state=self.qp.state,
             events=[event.event_type.name for event in self.host.get_async_events()],
         )
+
+    def _send_with_own_qkey(self, work: Work) -> None:
+        """By the rules, a Q_Key with its top bit set reaches the wire only as the QP's own."""
+        own = self.qp.query().qkey
+        request = self._send(work)
+        self.qp.modify(qkey=request.remote_qkey)
+        request.remote_qkey = CONTROLLED_QKEY
+        self.qp.post_send(request)
+        self.host.wait(SETTLE_NS)
+        self.qp.modify(qkey=own)
 
     def _attributes(self) -> QPChanges:
         attributes = self.party.attributes.copy()
