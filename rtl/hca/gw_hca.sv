@@ -372,7 +372,8 @@ module gw_hca
     .NumQps     (NumQps),
     .NumRegions (NumRegions),
     .NumPages   (NumPages),
-    .Outstanding(Outstanding)
+    .Outstanding(Outstanding),
+    .RunsAhead  (IsWide)
   ) u_transmit (
     .clk_i,
     .rst_i,
@@ -426,7 +427,7 @@ module gw_hca
     .DataW        (DataW),
     .MaxMtu       (MaxMtu),
     .RxBufferBytes(IsWide ? 65536 : 8192),
-    .TxBufferBytes(IsWide ? 65536 : 8192),
+    .TxBufferBytes(IsWide ? 32768 : 8192),
     .RxFrames     (IsWide ? 256 : 64),
     .Outstanding  (Outstanding)
   ) u_datapath (

@@ -6,6 +6,7 @@ gw_send_pkg.sv
 engine/gw_context_pkg.sv
 engine/gw_engine_pkg.sv
 gw_slack_fifo.sv
+gw_bypass_fifo.sv
 -F host/host.f
 -F receive/receive.f
 engine/gw_admission.sv

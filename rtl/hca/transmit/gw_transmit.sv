@@ -9,7 +9,8 @@ module gw_transmit
   parameter int unsigned NumQps      = 16,
   parameter int unsigned NumRegions  = 16,
   parameter int unsigned NumPages    = 512,
-  parameter int unsigned Outstanding = 16
+  parameter int unsigned Outstanding = 16,
+  parameter bit          RunsAhead   = 1'b0
 ) (
   input  logic   clk_i,
   input  logic   rst_i,
@@ -71,7 +72,8 @@ module gw_transmit
     .NumQps     (NumQps),
     .NumRegions (NumRegions),
     .NumPages   (NumPages),
-    .Outstanding(Outstanding)
+    .Outstanding(Outstanding),
+    .RunsAhead  (RunsAhead)
   ) u_planner (
     .idle_o        (planner_idle),
     .fields_ready_i(fields_ready),

@@ -10,7 +10,8 @@ module gw_tx_planner
   parameter int unsigned NumQps      = 16,
   parameter int unsigned NumRegions  = 16,
   parameter int unsigned NumPages    = 512,
-  parameter int unsigned Outstanding = 16
+  parameter int unsigned Outstanding = 16,
+  parameter bit          RunsAhead   = 1'b0
 ) (
   input  logic          clk_i,
   input  logic          rst_i,
@@ -179,6 +180,9 @@ module gw_tx_planner
   piece_t  piece;
   logic    piece_valid, piece_ready;
 
+  gather_t gather;
+  logic    gather_valid, gather_ready;
+
   gw_segmenter u_segmenter (
     .clk_i,
     .rst_i,
@@ -210,11 +214,28 @@ module gw_tx_planner
     .piece_valid_i(piece_valid),
     .piece_ready_o(piece_ready),
     .piece_i      (piece),
-    .range_valid_o(gather_valid_o),
-    .range_ready_i(gather_ready_i),
-    .range_o      (gather_o.range),
-    .range_last_o (gather_o.last)
+    .range_valid_o(gather_valid),
+    .range_ready_i(gather_ready),
+    .range_o      (gather.range),
+    .range_last_o (gather.last)
   );
+
+  // Reads return in order. If a turn ends while its last gathers still wait here, the next turn's
+  // WQEs are read ahead of them, and one QP alone keeps the read channel busy.
+  if (RunsAhead) begin : gen_run_ahead
+    gw_bypass_fifo #(.T(gather_t), .Depth(2 * TurnLength)) u_gathers (
+      .clk_i,
+      .rst_i,
+      .in_valid_i (gather_valid),
+      .in_ready_o (gather_ready),
+      .in_data_i  (gather),
+      .out_valid_o(gather_valid_o),
+      .out_ready_i(gather_ready_i),
+      .out_data_o (gather_o)
+    );
+  end else begin : gen_direct
+    assign {gather_valid_o, gather_o, gather_ready} = {gather_valid, gather, gather_ready_i};
+  end
 
   gw_slack_fifo #(.T(plan_t), .Depth(Outstanding), .Slack(0)) u_plans (
     .clk_i,
