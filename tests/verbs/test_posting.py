@@ -187,3 +187,15 @@ def test_a_notification_is_kept_apart_from_asynchronous_events(pair):
     assert pair.a.get_async_events() == []
     assert pair.a.get_cq_events() == [qp.send_cq]
     assert pair.a.get_cq_events() == []
+
+
+def test_what_is_posted_in_sqe_is_flushed_even_if_the_qp_leaves_it_at_once(pair):
+    qp, _ = pair.connect(QpType.UC)
+    qp.post_send(SendWR(sg_list=[SGE(0, 8, 0x999)]))
+    assert qp.send_cq.wait()[0].status == WcStatus.LOC_PROT_ERR
+    qp.post_send(SendWR(wr_id=1))
+    qp.modify(qp_state=QpState.RTS)
+    qp.post_send(SendWR(wr_id=2))
+    outcomes = [(each.wr_id, each.status) for each in qp.send_cq.wait(2)]
+    assert outcomes == [(1, WcStatus.WR_FLUSH_ERR), (2, WcStatus.SUCCESS)]
+    assert len(pair.sent) == 1

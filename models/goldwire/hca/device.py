@@ -67,7 +67,8 @@ class Hca:
         was_idle = not (agenda.senders or agenda.retirers)
         if offset not in registers.doorbells:
             registers.write(offset, value)
-            if self._lockstep is None:
+            if self._lockstep is None and registers.command:
+                self._retire()  # what was posted in SQE is flushed before the QP can leave it
                 registers.execute_command()
                 self._end_step()
         elif self._lockstep is None:
@@ -151,9 +152,8 @@ class Hca:
             sender, _ = agenda.senders.popitem(last=False)
             if (frame := sender.take_turn()) is not None:
                 frames.append(frame)
-        while agenda.retirers:
-            retirer, _ = agenda.retirers.popitem(last=False)
-            retirer.retire_all()
+        if agenda.retirers:
+            self._retire()
         self._end_step()
         return frames
 
@@ -191,6 +191,12 @@ class Hca:
         if self._lockstep is None:
             raise IllegalStep("single steps need a model that was made with lockstep=True")
         return self._lockstep
+
+    def _retire(self) -> None:
+        retirers = self._agenda.retirers
+        while retirers:
+            retirer, _ = retirers.popitem(last=False)
+            retirer.retire_all()
 
     def _end_step(self) -> None:
         if self._events.raised:
