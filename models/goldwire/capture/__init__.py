@@ -1,16 +1,13 @@
-"""Reading and writing capture files."""
+"""Reading and writing capture files.
 
-from goldwire.capture.link import ethernet_frame
-from goldwire.capture.reader import CaptureReader, read_frames
+Only the names in `__all__` are public. Those imported as `X as X` serve Goldwire's own packages.
+"""
+
+from goldwire.capture.link import ethernet_frame as ethernet_frame
+from goldwire.capture.reader import CaptureReader
+from goldwire.capture.reader import read_frames as read_frames
 from goldwire.capture.record import LinkType, Record
-from goldwire.capture.writer import PcapWriter, write_pcap
+from goldwire.capture.writer import PcapWriter
+from goldwire.capture.writer import write_pcap as write_pcap
 
-__all__ = [
-    "CaptureReader",
-    "LinkType",
-    "PcapWriter",
-    "Record",
-    "ethernet_frame",
-    "read_frames",
-    "write_pcap",
-]
+__all__ = ["CaptureReader", "LinkType", "PcapWriter", "Record"]
