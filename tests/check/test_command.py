@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -30,9 +31,9 @@ def run(tmp_path):
     return invoke
 
 
-def run_installed(*arguments, piped=b""):
+def run_installed(*arguments, piped=b"", stdout=subprocess.PIPE):
     command = [Path(sys.executable).with_name("goldwire"), "check", *arguments]
-    return subprocess.run(command, input=piped, capture_output=True, check=False)
+    return subprocess.run(command, input=piped, stdout=stdout, stderr=subprocess.PIPE, check=False)
 
 
 def summary(output):
@@ -112,6 +113,29 @@ def test_an_unusable_file_gives_status_2_one_message_and_no_report():
     assert (result.returncode, result.stdout) == (2, b"")
     (message,) = result.stderr.decode().splitlines()
     assert "standard input: after frame 6: a record claims an absurd length" in message
+
+
+@pytest.mark.parametrize(("trace", "status"), [(GOOD, 0), (BAD, 1)])
+def test_a_reader_that_stops_early_does_not_change_the_status(trace, status):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    result = run_installed("-", piped=pcap(trace), stdout=write_end)
+    os.close(write_end)
+    assert (result.returncode, result.stderr) == (status, b"")
+
+
+def test_a_report_that_cannot_be_written_gives_status_2(tmp_path):
+    (tmp_path / "report").touch()
+    with (tmp_path / "report").open("rb") as read_only:
+        result = run_installed("-", piped=pcap(GOOD), stdout=read_only)
+    assert result.returncode == 2
+    assert result.stderr.startswith(b"goldwire: standard output: ")
+
+
+def test_a_file_name_need_not_be_utf_8(tmp_path):
+    path = tmp_path / os.fsdecode(b"\xff.pcap")
+    path.write_bytes(pcap(GOOD))
+    assert CliRunner().invoke(app, ["check", str(path)]).exit_code == 0
 
 
 def test_json_stays_in_frame_order_beyond_what_it_sorts_in_memory(tmp_path):

@@ -5,7 +5,7 @@ from struct import pack
 import pytest
 from scapy.contrib.geneve import GENEVE, GeneveOptions
 from scapy.layers.inet import IP, UDP, fragment
-from scapy.layers.inet6 import IPv6
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt
 from scapy.layers.l2 import GRE, Dot1AD, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 
@@ -52,6 +52,9 @@ WRAPPERS = {
         / frame
     ),
     "NVGRE": lambda frame: IPV6 / GRE(proto=BRIDGED, key_present=1, key=0x700 + frame[-1]) / frame,
+    "GRE behind IPv6 options": lambda frame: (
+        IPV6 / IPv6ExtHdrDestOpt(nh=47) / GRE(proto=BRIDGED) / frame
+    ),
     "GRE with every field": lambda frame: (
         IPV4 / GRE(proto=0x0800, chksum_present=1, key_present=1, seqnum_present=1) / frame[14:]
     ),

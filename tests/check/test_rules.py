@@ -171,6 +171,28 @@ def test_one_altered_frame_gives_its_rule_there(rule, name, number, alter):
     assert all(finding.frame >= number for finding in violations(bad))
 
 
+@pytest.mark.parametrize(
+    ("name", "number", "alter"),
+    [
+        (WRITES, 4, packet(payload=bytes(1020))),
+        (WRITES, 4, opcode(Opcode.SEND_MIDDLE)),
+        (WRITES, 4, opcode(Opcode.WRITE_LAST)),
+        (WRITES, 6, packet(payload=bytes(9))),
+        (ATOMICS, 1, field("atomic_eth", address=0x1004)),
+        (READ, 3, opcode(Opcode.READ_RESPONSE_LAST)),
+    ],
+)
+def test_neither_the_next_packet_nor_a_sound_resend_shares_the_blame(name, number, alter):
+    assert {one.frame for one in violations(altered(recording(name), number, alter))} == {number}
+
+
+def test_an_ipv6_extension_header_may_not_precede_roce():
+    frame = recording("rc_mixed_ipv6")[0].frame
+    options = bytes([17, 0, 1, 4, 0, 0, 0, 0])
+    extended = frame[:20] + b"\x3c" + frame[21:54] + options + frame[54:]
+    assert places(check([Sent(0, extended)])) == [("ip-header", 1)]
+
+
 def test_every_rule_is_tested_and_in_the_manual():
     assert {row[0] for row in ALTERATIONS} | TESTED_APART == {rule.stable_name for rule in Rule}
     manual = (Path(__file__).parents[2] / "docs" / "check.md").read_text()
@@ -271,8 +293,9 @@ def test_a_pause_names_its_priorities():
     assert finding.message == "PFC: priority 0 resumes, priority 3 pauses for 500 quanta"
 
 
-def test_a_reply_to_a_client_on_port_4791_is_not_rdma():
-    dns = recording(ACKS)[0].with_bytes(UDP, (53).to_bytes(2))
+@pytest.mark.parametrize("ending", [bytes(4), b"data"])
+def test_a_reply_to_a_client_on_port_4791_is_not_rdma(ending):
+    dns = recording(ACKS)[0].with_bytes(UDP, (53).to_bytes(2)).frame
     checker = Checker()
-    assert not checker.feed(dns.frame[:BTH] + b"\x9a\xbc\x81\x80" + dns.frame[BTH + 4 :])
+    assert not checker.feed(dns[:BTH] + b"\x9a\xbc\x81\x80" + dns[BTH + 4 : -4] + ending)
     assert checker.rdma_packets == 0

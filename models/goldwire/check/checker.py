@@ -5,6 +5,7 @@ from goldwire.capture.link import network_layer, stands_in_for_ethernet
 from goldwire.check.cm import Handshakes
 from goldwire.check.connections import Connections
 from goldwire.check.copies import Copies
+from goldwire.check.cuts import Cuts
 from goldwire.check.dissector import CM_QP, Dissector
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.locate import NO_TUNNEL, Site, locate, locate_in_ethernet
@@ -19,6 +20,7 @@ _FRAMES_PER_TIDYING = 8192
 _MAC_SIZE = 6
 _NATIVE_FRAMINGS = {LNH_LOCAL: Framing.IB_LOCAL, LNH_GLOBAL: Framing.IB_GLOBAL}
 _UD, _CNP = Service.UD, Service.CNP
+_ACKNOWLEDGE = Operation.ACKNOWLEDGE
 
 
 class Checker:
@@ -30,7 +32,8 @@ class Checker:
     def __init__(self) -> None:
         self._findings: list[Finding] = []
         self._ledger = Ledger()
-        self._dissector = Dissector(self._findings)
+        self._cuts = Cuts(self._findings)
+        self._dissector = Dissector(self._findings, self._cuts)
         self._handshakes = Handshakes(self._findings)
         self._connections = Connections(self._findings, self._ledger)
         self._unknown_link_types: set[int] = set()
@@ -67,7 +70,7 @@ class Checker:
     def finish(self) -> list[Finding]:
         """End all connections, and return the findings that were waiting for further frames."""
         self._connections.finish()
-        self._dissector.finish()
+        self._cuts.finish()
         return self._take_findings()
 
     def connection_lines(self) -> list[str]:
@@ -86,7 +89,7 @@ class Checker:
         except IndexError:
             site = None
             if len(record.data) < record.wire_length:
-                self._dissector.note_cut(record, in_headers=True)
+                self._cuts.add(record, in_headers=True)
         if site is None:
             return None
         framing, start, tunnel = site
@@ -126,13 +129,10 @@ class Checker:
             self._findings.extend(cnp_findings(packet))
             return
         if finding := check_shape(packet):
-            self._findings.append(finding)
+            packet.record(self._findings, finding)
         if info.is_response:
             # An ACK that is cut before its syndrome could as well be a NAK.
-            if (
-                len(packet.headers) == info.extensions_size
-                or info.operation is not Operation.ACKNOWLEDGE
-            ):
+            if len(packet.headers) == info.extensions_size or info.operation is not _ACKNOWLEDGE:
                 self._connections.on_response(packet)
         elif info.service is _UD:
             self._judge_datagram(packet)
@@ -147,7 +147,6 @@ class Checker:
 
     def _judge_mac_control(self, record: Record, start: int) -> None:
         frame = ethernet_frame(record) or b""
-        if event := pause_event(
-            record.number, frame[_MAC_SIZE : 2 * _MAC_SIZE], record.data[start:]
-        ):
+        source_mac = frame[_MAC_SIZE : 2 * _MAC_SIZE]
+        if event := pause_event(record.number, source_mac, record.data[start:]):
             self._findings.append(event)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.packet import Hosts, Packet, reverse
+from goldwire.check.timing import TIMEOUT_UNIT_NS
 from goldwire.wire import PATH_MTUS
 
 _MAD_SIZE = 256
 _MAD_HEADER_SIZE = 24
 _GSI_QKEY = 0x8001_0000
 _CM_CLASS = b"\x07"
-_TIMEOUT_UNIT_NS = 4096
 _MAX_OPEN_REQUESTS = 4096
 
 #: Where the fields lie, after the MAD header.
@@ -102,16 +102,10 @@ class Handshakes:
         active, passive = int.from_bytes(request[_REQ_QPN]), int.from_bytes(reply[_REP_QPN])
         path_mtu = dict(enumerate(PATH_MTUS, 1)).get(request[_REQ_MTU] >> 4, 0)
         exponent = request[_REQ_TIMEOUT] >> 3
-        timeout_ns = _TIMEOUT_UNIT_NS << exponent if exponent else None
+        timeout_ns = TIMEOUT_UNIT_NS << exponent if exponent else None
         # Each side states the PSN that it expects to receive.
+        active_psn, passive_psn = int.from_bytes(reply[_REP_PSN]), int.from_bytes(request[_REQ_PSN])
         return (
-            Terms(hosts, active, passive, int.from_bytes(reply[_REP_PSN]), path_mtu, timeout_ns),
-            Terms(
-                reverse(hosts),
-                passive,
-                active,
-                int.from_bytes(request[_REQ_PSN]),
-                path_mtu,
-                timeout_ns,
-            ),
+            Terms(hosts, active, passive, active_psn, path_mtu, timeout_ns),
+            Terms(reverse(hosts), passive, active, passive_psn, path_mtu, timeout_ns),
         )

@@ -8,9 +8,9 @@ from goldwire.check.exchange import Exchange
 from goldwire.check.findings import Finding, Rule
 from goldwire.check.packet import Hosts, Packet, reverse
 from goldwire.check.pairing import BLOCK_BITS, PsnIndex, contenders, likeliest, shares_source_port
-from goldwire.check.responses import Responses, is_nak
+from goldwire.check.responses import Responses, is_nak, unseen_psn
 from goldwire.check.traffic import Ledger, Traffic
-from goldwire.wire import Nak, Service
+from goldwire.wire import Service
 
 #: Hosts, destination QP and service.
 _Key = tuple[Hosts, int, Service]
@@ -79,7 +79,7 @@ class Connections:
         """Bound the memory in use. Requests that have waited since `stale_frame` wait no more."""
         for exchange in list(self._exchanges.values()):
             if exchange.waiting and exchange.waiting[0].frame < stale_frame:
-                self._resolve(exchange, is_new=False)
+                self._resolve(exchange, is_new=reuse.is_new_without_response(exchange))
         if (excess := len(self._exchanges) - _MAX_CONNECTIONS) > 0:
             by_age = sorted(self._exchanges.values(), key=lambda one: one.requests.latest.frame)
             for exchange in by_age[:excess]:
@@ -229,9 +229,7 @@ class Connections:
         if replies.traffic is None:
             replies.traffic = Traffic(_RC, reverse(packet.hosts), packet.frame, packet.qp, None)
             self._ledger.add(replies.traffic)
-            if not (aeth and aeth.syndrome == Nak.SEQUENCE):
-                message = f"{packet.name} answers a request that is not in the capture"
-                self._findings.append(packet.finding(Rule.UNSEEN_PSN, message))
+            packet.record(self._findings, unseen_psn(packet))
         replies.traffic.responses += 1
         replies.traffic.naks += is_nak(aeth)
         replies.responses.observe(packet, aeth, may_be_replay=False)
@@ -240,7 +238,7 @@ class Connections:
         traffic = exchange.traffic
         key = traffic.hosts, exchange.requests.latest.qp, traffic.service
         if exchange.waiting:
-            self._resolve(exchange, is_new=False)
+            self._resolve(exchange, is_new=reuse.is_new_without_response(exchange))
             self._close(self._exchanges[key])  # which is another one, if they began a connection
             return
         exchange.conclude()
@@ -254,7 +252,7 @@ class Connections:
         if replies and replies.exchange:
             self._close(replies.exchange)
         elif replies:
-            replies.responses.mtu.conclude()
+            replies.responses.conclude()
             if replies.traffic:
                 replies.traffic.path_mtu = replies.responses.mtu.size
             del self._replies[hosts, qp]

@@ -4,6 +4,7 @@ from struct import Struct, error
 from zlib import crc32
 
 from goldwire.capture import Record
+from goldwire.check.cuts import Cuts
 from goldwire.check.diagnosis import diagnose
 from goldwire.check.envelope import ENVELOPE_READERS, Broken
 from goldwire.check.findings import Finding, Rule
@@ -11,12 +12,14 @@ from goldwire.check.locate import Tunnel
 from goldwire.check.packet import Packet, subject_text
 from goldwire.wire import (
     CNP_OPCODE,
+    DEFAULT_PKEY,
     ETHERNET_SIZE,
     ICRC_SIZE,
     IPV4_SIZE,
     OPCODES,
     PSN_MASK,
     SERVICE_MASK,
+    UDP_SIZE,
     VCRC_SIZE,
     Ecn,
     Framing,
@@ -26,14 +29,18 @@ from goldwire.wire import (
     internet_checksum,
     vcrc,
 )
+from goldwire.wire.crc import BTH_OFFSETS
 from goldwire.wire.transport import BTH_SIZE, QPN_MASK
 
 CM_QP = 1
 
 _BTH = Struct("!BBHII")
 _FECN = 1 << 31
+_VERSION_MASK = 0x0F
+_IP_ID_AT = 4
 _CONGESTED = Ecn.CE
 _IPV4 = Framing.ROCE_V2_IPV4
+_ROCE_V2 = (Framing.ROCE_V2_IPV4, Framing.ROCE_V2_IPV6)
 _NATIVE = frozenset({Framing.IB_LOCAL, Framing.IB_GLOBAL})
 
 #: InfiniBand and RoCEv1 give their CNP another opcode than RoCEv2 does.
@@ -48,18 +55,17 @@ _SERVER_PORTS = range(1, 1024)
 class Dissector:
     """Judges what a receiver checks before it looks at a connection."""
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[Finding], cuts: Cuts) -> None:
         self._findings = findings
+        self._cuts = cuts
         self.rdma_packets = 0
-        self.cut_packets = 0
-        self._first_cut_frame = 0
-        self._shortest_cut = 0
-        self._cut_in_headers = 0
 
     def dissect(
         self, record: Record, framing: Framing, start: int, tunnel: Tunnel
     ) -> Packet | None:
         """Return the packet, or None if a receiver would drop it or too little was captured."""
+        if _is_reply_to_client(record.data, framing, start):
+            return None
         self.rdma_packets += 1
         try:
             return self._dissect(record, framing, start, tunnel)
@@ -67,34 +73,11 @@ class Dissector:
             self._report(record, framing, start, tunnel, broken)
         except (IndexError, error, Malformed):
             if len(record.data) < record.wire_length or tunnel.may_be_partial:
-                self.note_cut(record, in_headers=True)
+                self._cuts.add(record, in_headers=True)
             else:
                 message = f"the frame ends inside its headers, after {len(record.data)} bytes"
                 self._findings.append(Rule.LENGTH.at(record.number, message))
         return None
-
-    def note_cut(self, record: Record, *, in_headers: bool) -> None:
-        """Count a frame of which the capture holds only the start."""
-        if not self.cut_packets:
-            self._first_cut_frame, self._shortest_cut = record.number, len(record.data)
-        self._shortest_cut = min(self._shortest_cut, len(record.data))
-        self.cut_packets += 1
-        self._cut_in_headers += in_headers
-
-    def finish(self) -> None:
-        """Say what the snap length kept from being checked."""
-        if not self.cut_packets:
-            return
-        message = (
-            f"{self.cut_packets} frames were captured only in part, down to {self._shortest_cut} "
-            "bytes: their CRCs could not be checked, nor their payloads compared beyond the cut"
-        )
-        if self._cut_in_headers:
-            message += (
-                f"; {self._cut_in_headers} are cut inside headers, whose rules went unchecked"
-            )
-        self._findings.append(Rule.SNAP_LENGTH.at(self._first_cut_frame, message))
-        self.cut_packets = self._cut_in_headers = 0
 
     def _dissect(self, record: Record, framing: Framing, start: int, tunnel: Tunnel) -> Packet:
         data = record.data
@@ -120,14 +103,15 @@ class Dissector:
             self._note(Rule.ICRC, record, message, subject_text(hosts, qp))
 
         info = _KNOWN_OPCODES.get(opcode)
-        if info is None or flags & 0x0F:
-            raise _unusable_bth(opcode, flags & 0x0F)
+        if info is None or flags & _VERSION_MASK:
+            raise _unusable_bth(opcode, flags & _VERSION_MASK)
         payload_at = bth + BTH_SIZE + info.extensions_size
-        size = crc_at - payload_at - (flags >> 4 & 3)
+        pad = flags >> 4 & 3
+        size = crc_at - payload_at - pad
         if size < 0 or (crc_at - bth) & 3:
-            raise _misfit(info.name, crc_at - payload_at, flags >> 4 & 3)
+            raise _misfit(info.name, crc_at - payload_at, pad)
         if not is_whole:
-            self.note_cut(record, in_headers=len(data) < payload_at)
+            self._cuts.add(record, in_headers=len(data) < payload_at)
 
         payload = data[payload_at : payload_at + size]
         packet = Packet(
@@ -143,6 +127,7 @@ class Dissector:
             size,
             len(payload),
             crc32(payload),
+            ip_id=data[start + _IP_ID_AT : start + _IP_ID_AT + 2] if framing is _IPV4 else b"",
             mad=payload if qp == CM_QP else b"",
         )
         if ecn == _CONGESTED or qp_word & _FECN or tunnel.congested:
@@ -168,24 +153,30 @@ class Dissector:
     ) -> None:
         """Report a dropped packet, with as much of its address as can be trusted."""
         try:
-            src, dst, port, _, bth, _ = ENVELOPE_READERS[framing](record.data, start)
+            src, dst, _, _, bth, _ = ENVELOPE_READERS[framing](record.data, start)
         except Broken:
             self._note(broken.rule, record, broken.message, "")
             return
         bth_bytes = record.data[bth : bth + BTH_SIZE]
-        if port in _SERVER_PORTS and not _could_be_bth(bth_bytes):
-            self.rdma_packets -= 1  # a server's reply to a client that happened to use port 4791
-            return
         qp = int.from_bytes(bth_bytes[5:8]) if len(bth_bytes) == BTH_SIZE else None
-        self._note(
-            broken.rule, record, broken.message, subject_text((src, dst, tunnel.networks), qp)
-        )
+        subject = subject_text((src, dst, tunnel.networks), qp)
+        self._note(broken.rule, record, broken.message, subject)
 
 
-def _could_be_bth(data: bytes) -> bool:
-    return len(data) == BTH_SIZE and (
-        data[2:4] == b"\xff\xff" or (data[0] in OPCODES and not data[1] & 0x0F)
-    )
+def _is_reply_to_client(data: bytes, framing: Framing, start: int) -> bool:
+    """Say whether this is a server's reply to a client that happened to send from port 4791."""
+    if framing not in _ROCE_V2:
+        return False
+    bth_at = start + BTH_OFFSETS[framing]
+    udp = data[bth_at - UDP_SIZE : bth_at]
+    if len(udp) < UDP_SIZE or int.from_bytes(udp[:2]) not in _SERVER_PORTS:
+        return False
+    payload_size = int.from_bytes(udp[4:6]) - UDP_SIZE
+    if len(data) < bth_at + BTH_SIZE:
+        return payload_size < BTH_SIZE
+    opcode, flags, pkey, _, _ = _BTH.unpack_from(data, bth_at)
+    is_plausible = opcode in _KNOWN_OPCODES and not flags & _VERSION_MASK and not payload_size % 4
+    return not is_plausible and pkey != DEFAULT_PKEY
 
 
 def _check_shortfall(record: Record, tunnel: Tunnel, end: int) -> None:
@@ -221,6 +212,5 @@ def _misfit(name: str, padded_size: int, pad: int) -> Broken:
         return Broken(Rule.LENGTH, f"{name} is {-padded_size} bytes too short for its headers")
     if padded_size < pad:
         return Broken(Rule.PAD, f"{name} has a pad count of {pad}, but {padded_size} bytes to pad")
-    return Broken(
-        Rule.PAD, f"{name} has {padded_size} bytes of payload and pad, not a multiple of 4"
-    )
+    message = f"{name} has {padded_size} bytes of payload and pad, not a multiple of 4"
+    return Broken(Rule.PAD, message)

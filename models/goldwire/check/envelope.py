@@ -22,7 +22,7 @@ from goldwire.wire.route import LRH_SIZE
 Envelope = tuple[bytes, bytes, int, int, int, int]
 
 _IPV4_AND_UDP = Struct("!BBH2xH4x4s4sH2xH")
-_IPV6_AND_UDP = Struct("!H2xH2x16s16sH2xH")
+_IPV6_AND_UDP = Struct("!H2xHBx16s16sH2xH")
 _PLAIN_IPV4 = 0x45
 
 
@@ -50,9 +50,11 @@ def _ipv4(frame: bytes, start: int) -> Envelope:
 
 
 def _ipv6(frame: bytes, start: int) -> Envelope:
-    first, length, src, dst, port, udp_length = _IPV6_AND_UDP.unpack_from(frame, start)
+    first, length, next_header, src, dst, port, udp_length = _IPV6_AND_UDP.unpack_from(frame, start)
     if first >> 12 != 6:
         raise Broken(Rule.HEADER_VERSION, f"the IPv6 header has version {first >> 12}")
+    if next_header != IpProtocol.UDP:
+        raise Broken(Rule.IP_HEADER, f"IPv6 extension header {next_header} stands before UDP")
     if udp_length != length:
         raise _lengths_disagree(udp_length, length)
     udp = start + IPV6_SIZE

@@ -6,16 +6,9 @@ from goldwire.check.findings import Finding, Rule, Severity
 from goldwire.check.packet import Packet
 from goldwire.check.reads import Read
 from goldwire.check.requests import Requests
-from goldwire.check.responses import Responses, is_nak, nak_event
-from goldwire.wire import (
-    PATH_MTUS,
-    PSN_MASK,
-    RNR_DELAY_NS,
-    AckKind,
-    Aeth,
-    Nak,
-    Operation,
-)
+from goldwire.check.responses import Responses, is_nak, nak_event, unseen_psn
+from goldwire.check.timing import is_long_silence
+from goldwire.wire import PATH_MTUS, PSN_MASK, RNR_DELAY_NS, AckKind, Aeth, Operation
 
 _READ, _READ_RESPONSE = Operation.READ, Operation.READ_RESPONSE
 _ACKNOWLEDGE = Operation.ACKNOWLEDGE
@@ -75,7 +68,8 @@ class Exchange:
         requests = self.requests
         position = requests.position_of(packet.psn)
         is_ahead = position > requests.next and not requests.follows_read(position)
-        if packet.info.starts and (is_ahead or position < requests.first):
+        is_unvouched = not self.responses and is_long_silence(requests.latest, packet)
+        if packet.info.starts and (is_ahead or position < requests.first or is_unvouched):
             self._forget_path_mtu()
         requests.observe(packet)
 
@@ -182,11 +176,12 @@ class Exchange:
 
     def conclude(self) -> None:
         """Report all that waited for more packets."""
+        self.requests.rnr_waits.conclude()
         ours = self.requests.mtu
         ours.conclude()
         if self.responses:
+            self.responses.conclude()
             theirs = self.responses.mtu
-            theirs.conclude()
             if conflict := theirs.conflict_with(ours) or ours.conflict_with(theirs):
                 self.requests.pending.append(conflict)
         self.release()
@@ -212,7 +207,7 @@ class Exchange:
         path_mtu = requests.mtu.size or responses.mtu.size
         finding = wrong_size(read, position, packet, path_mtu)
         if finding and position < read.end(path_mtu or max(PATH_MTUS)):
-            requests.pending.append(finding)
+            packet.record(requests.pending, finding)
 
     def _hold(self, finding: Finding | None) -> None:
         if finding:
@@ -223,10 +218,7 @@ class Exchange:
         requests = self.requests
         if requests.has_unknown_spans or requests.first - 1 <= position < requests.forgotten:
             return True
-        # A sequence NAK names the very PSN that went missing.
-        if not (aeth and aeth.syndrome == Nak.SEQUENCE):
-            message = f"{packet.name} answers a request that is not in the capture"
-            requests.pending.append(packet.finding(Rule.UNSEEN_PSN, message))
+        self._hold(unseen_psn(packet))
         if position < requests.next or (position == requests.next and is_nak(aeth)):
             return True
         if aeth and is_nak(aeth):
@@ -239,6 +231,6 @@ class Exchange:
         requests.retries.was_naked = True
         if aeth.kind == AckKind.RNR_NAK and position > requests.acknowledged:
             delay_ns, mid_resend = RNR_DELAY_NS[aeth.code], requests.cursor < position
-            requests.retries.on_rnr_nak(position, packet, delay_ns, mid_resend=mid_resend)
+            requests.rnr_waits.on_nak(position, packet, delay_ns, mid_resend=mid_resend)
         self._hold(doubtful_nak_code(requests.request_at(position), packet, aeth))
         requests.acknowledge(position - 1)

@@ -52,6 +52,8 @@ _ERSPAN_II_SIZE = 8
 _ERSPAN_III_SIZE = 12
 _ERSPAN_III_SUBHEADER_SIZE = 8
 _MORE_FRAGMENTS = 0x20
+#: Hop-by-hop options, routing, and destination options, which Linux puts on its IPv6 tunnels.
+_IPV6_EXTENSIONS = (0, 43, 60)
 _IP_IN_IP = {4: EtherType.IPV4, 41: EtherType.IPV6}
 
 # Looking up an enum member costs as much as parsing a header.
@@ -76,6 +78,8 @@ def locate(frame: bytes, ethertype: int, start: int, tunnel: Tunnel = NO_TUNNEL)
         payload = start + (4 * (frame[start] & 0x0F) or IPV4_SIZE)
     elif ethertype == _IPV6:
         framing, protocol, payload = _ROCE_V2_IPV6, frame[start + 6], start + IPV6_SIZE
+        while protocol in _IPV6_EXTENSIONS:
+            protocol, payload = frame[payload], payload + 8 * (frame[payload + 1] + 1)
     else:
         return _locate_without_ip(frame, ethertype, start, tunnel)
     if protocol == _UDP and frame[payload + 2] << 8 | frame[payload + 3] == ROCE_V2_PORT:

@@ -83,4 +83,4 @@ class PathMtu:
             return  # wrong for any path MTU, and reported as such
         origin = "the CM request sets" if self._agreed else "other packets show"
         message = f"{packet.name} carries {packet.size} bytes, but {origin} a path MTU"
-        self._findings.append(packet.finding(Rule.PATH_MTU, f"{message} of {self.size}"))
+        packet.report(self._findings, Rule.PATH_MTU, f"{message} of {self.size}")

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from struct import Struct
 from zlib import crc32
 
-from goldwire.check.findings import Finding, Rule
+from goldwire.check.findings import Finding, Rule, Severity
 from goldwire.wire import Aeth, OpcodeInfo, Reth, gid_to_address
 
 #: Source, destination, and the virtual networks that they are in, outermost first.
@@ -69,10 +69,16 @@ class Packet:
     #: The CRC-32 of the captured payload, continued from `digest_seed`.
     digest: int
     digest_seed: int = 0
+    #: The IPv4 identification, which tells a resend from a copy if the sender varies it.
+    ip_id: bytes = b""
     #: For a packet to QP 1, the captured payload.
     mad: bytes = b""
     #: The WRITE that this packet is known to be a part of.
     write: Write | None = None
+    #: The latest resend of this packet.
+    resend: "Packet | None" = None
+    #: Whether it broke a rule. Later packets are not held to what it says.
+    is_faulty: bool = False
 
     @property
     def payload_digest(self) -> int:
@@ -89,9 +95,9 @@ class Packet:
     @property
     def reth(self) -> Reth | None:
         """Of a packet whose opcode has one. None if the capture cut it."""
-        return (
-            _new_reth(_RETH.unpack_from(self.headers)) if len(self.headers) >= _RETH.size else None
-        )
+        if len(self.headers) < _RETH.size:
+            return None
+        return _new_reth(_RETH.unpack_from(self.headers))
 
     @property
     def aeth(self) -> Aeth | None:
@@ -105,3 +111,12 @@ class Packet:
 
     def finding(self, rule: Rule, message: str) -> Finding:
         return rule.at(self.frame, message, subject_text(self.hosts, self.qp))
+
+    def report(self, findings: list[Finding], rule: Rule, message: str) -> None:
+        self.record(findings, self.finding(rule, message))
+
+    def record(self, findings: list[Finding], finding: Finding | None) -> None:
+        """Add a finding about this packet, if there is one, and remember a violation."""
+        if finding:
+            findings.append(finding)
+            self.is_faulty |= finding.severity is Severity.VIOLATION

@@ -12,6 +12,8 @@ from goldwire.check.packet import Packet, Write
 from goldwire.check.reads import Read, Reads
 from goldwire.check.resends import difference, same_partition
 from goldwire.check.retries import Retries
+from goldwire.check.rnr import RnrWaits
+from goldwire.check.timing import SHORTEST_PAUSE_NS
 from goldwire.check.traffic import Traffic
 from goldwire.check.writes import continue_write, open_write
 from goldwire.wire import PATH_MTUS, PSN_MASK, Operation, packet_count, psn_distance
@@ -41,6 +43,7 @@ class Requests:
         self.latest = first
         #: Findings that hold only if the right responses were paired with these requests.
         self.pending: list[Finding] = []
+        self.rnr_waits = RnrWaits(self.pending, self.retries)
 
         self.first, self._starts_at_first = first.psn, False
         if terms and 0 <= psn_distance(first.psn, terms.first_psn) < FAR:
@@ -100,6 +103,8 @@ class Requests:
         """Take a packet if it plainly follows the ones before, and say whether it does."""
         if packet.psn != self.next & PSN_MASK or self._open_read:
             return False
+        if (packet.time_ns or 0) - (self.latest.time_ns or 0) > SHORTEST_PAUSE_NS:
+            return False  # it may open a new connection
         self._add_new(self.next, packet, contiguous=True, exact=True)
         return True
 
@@ -211,15 +216,17 @@ class Requests:
         is_rewind = position <= self.cursor
         if is_rewind and (finding := self.retries.on_rewind(position, packet, original)):
             self._findings.append(finding)
-        if finding := self.retries.on_resend(position, packet, original):
-            self.pending.append(finding)
+        self.rnr_waits.on_resend(position, packet, original and (original.resend or original))
+        if original:
+            original.resend = packet
         self.cursor, self.latest = position, packet
         self.resent = max(self.resent, position)
         self.answered = min(self.answered, position - 1)
 
         if original and (objection := self.objection_to_resend(position, packet)):
-            message = f"{packet.name} repeats frame {original.frame}, but with {objection}"
-            self._report(packet, Rule.RESEND_DIFFERS, message)
+            if not original.is_faulty:
+                message = f"{packet.name} repeats frame {original.frame}, but with {objection}"
+                self._report(packet, Rule.RESEND_DIFFERS, message)
         elif original and not same_partition(original, packet):
             self._check_partition(original, packet)
             self.history[position] = packet
@@ -250,6 +257,8 @@ class Requests:
     ) -> None:
         """Judge two packets with no PSN between them. None is a READ, or the start."""
         info = packet.info
+        if previous and previous.is_faulty:
+            return
         if previous is None or previous.info.ends:
             if info.starts:
                 return
@@ -271,7 +280,7 @@ class Requests:
             return
         write = previous.write if previous else self._write
         if write and (finding := continue_write(write, position, packet)):
-            self._findings.append(finding)
+            packet.record(self._findings, finding)
 
     def _report(self, packet: Packet, rule: Rule, message: str) -> None:
-        self._findings.append(packet.finding(rule, message))
+        packet.report(self._findings, rule, message)

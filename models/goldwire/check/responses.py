@@ -1,9 +1,12 @@
 """The responses that one QP receives, judged without their requests."""
 
+from typing import NamedTuple
+
 from goldwire.check.findings import Finding, Rule, duration_text
 from goldwire.check.msn import MessageCount
 from goldwire.check.mtu import PathMtu
 from goldwire.check.packet import Packet
+from goldwire.check.timing import is_too_soon_to_reconnect
 from goldwire.wire import (
     PSN_MASK,
     PSN_WINDOW,
@@ -41,6 +44,14 @@ _NAKS: dict[int, tuple[Rule, str]] = {
 }
 
 
+class _Fall(NamedTuple):
+    """An MSN that fell as it would for a new connection, until the next one shows if it did."""
+
+    packet: Packet
+    msn: int
+    earlier: int
+
+
 def is_nak(aeth: Aeth | None) -> bool:
     return aeth is not None and aeth.syndrome >= _FIRST_NAK_SYNDROME
 
@@ -58,6 +69,15 @@ def nak_event(packet: Packet, aeth: Aeth) -> Finding:
     return packet.finding(Rule.RESERVED_SYNDROME, message)
 
 
+def unseen_psn(response: Packet) -> Finding | None:
+    """Return the warning for a response whose request is not in the capture."""
+    aeth = response.aeth
+    if aeth and aeth.syndrome == Nak.SEQUENCE:
+        return None  # it names the very PSN that went missing
+    message = f"{response.name} answers a request that is not in the capture"
+    return response.finding(Rule.UNSEEN_PSN, message)
+
+
 class Responses:
     """One responder's side of an RC connection. Positions count from its own first PSN."""
 
@@ -73,6 +93,7 @@ class Responses:
         self.has_failed = False
         self._last_nak: tuple[int, Packet] | None = None
         self._atomic_results: dict[int, Packet] = {}
+        self._fall: _Fall | None = None
 
     def step_to(self, packet: Packet) -> int:
         """Return how far a response is beyond all before it. Less than 1 means a replay."""
@@ -84,6 +105,12 @@ class Responses:
             return False
         # An ACK of a duplicate may name any PSN, so it shows nothing about open replies.
         return self._furthest.info.ends and self._furthest.info.operation is not _ACKNOWLEDGE
+
+    def conclude(self) -> None:
+        """Report all that waited for more packets."""
+        self.mtu.conclude()
+        if self._fall:
+            self._blame(self._fall)
 
     def forget_all_but(self, count: int) -> None:
         """Bound the memory in use: keep only the latest atomic results."""
@@ -135,9 +162,31 @@ class Responses:
             self._report(packet, Rule.RETRANSMISSION, f"{packet.name} is sent again")
 
     def _check_msn(self, packet: Packet, msn: int, position: int, *, is_replay: bool) -> None:
+        if self._fall is not None and not is_replay:
+            self._settle_fall(self._fall, packet, msn)
         earlier = self.msn.falls(msn, position, is_replay, packet.info.operation is _ACKNOWLEDGE)
-        if earlier is not None and not self.has_failed:
-            self._report(packet, Rule.MSN_BACKWARDS, f"{packet.name} has MSN {msn} after {earlier}")
+        if earlier is None or self.has_failed:
+            return
+        self._fall = _Fall(packet, msn, earlier)
+        could_be_first = msn <= position - self._highest
+        if not could_be_first or is_too_soon_to_reconnect(self.latest or packet, packet):
+            self._blame(self._fall)
+
+    def _settle_fall(self, fall: _Fall, following: Packet, msn: int) -> None:
+        """One wrong MSN is followed by the old count, and a new connection's first by the new."""
+        # A NAK counts no message, so it would repeat the old count's last value.
+        highest = fall.earlier - 1 if is_nak(following.aeth) else fall.earlier
+        if not fall.msn <= msn <= highest:
+            self._blame(fall)
+            return
+        self._fall, self.msn.peak = None, msn
+        message = f"the MSN starts again at {fall.packet.name}: taken as a new connection"
+        self._report(fall.packet, Rule.QPN_REUSED, message)
+
+    def _blame(self, fall: _Fall) -> None:
+        self._fall = None
+        message = f"{fall.packet.name} has MSN {fall.msn} after {fall.earlier}"
+        self._findings.append(fall.packet.finding(Rule.MSN_BACKWARDS, message))
 
     def _observe_nak(self, position: int, packet: Packet, aeth: Aeth) -> None:
         self._findings.append(nak_event(packet, aeth))
@@ -169,9 +218,9 @@ class Responses:
         if step > 1:
             if not (info.starts and before.ends):
                 self._report(packet, Rule.LOSS, f"READ responses are missing before {packet.name}")
-        elif not info.starts and self.closed_before(packet):
+        elif not info.starts and self.closed_before(packet) and not previous.is_faulty:
             message = f"{packet.name} continues a reply, but {previous.name} ended it"
             self._report(packet, Rule.OPCODE_ORDER, message)
 
     def _report(self, packet: Packet, rule: Rule, message: str) -> None:
-        self._findings.append(packet.finding(rule, message))
+        packet.report(self._findings, rule, message)

@@ -86,9 +86,8 @@ class Templates:
             if len(data) < layout.size:
                 continue
             first, ip_id, second, checksum, third, fourth, psn_word = layout.unpack_from(data)
-            if template := self._templates.get(
-                (link_type, interface, first, second, third, fourth)
-            ):
+            key = link_type, interface, first, second, third, fourth
+            if template := self._templates.get(key):
                 break
         else:
             return None
@@ -113,6 +112,7 @@ class Templates:
             like.size,
             digest,
             seed,
+            ip_id,
         )
 
     def _layout(self, framing: Framing, start: int) -> Struct | None:
