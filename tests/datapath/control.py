@@ -1,6 +1,7 @@
 """A stand-in for the HCA's control: it works the datapath's streams and checks what comes of it."""
 
 from collections import deque
+from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ PAGE = 4096
 # Memory lies across a carry out of the low 32 address bits.
 FIRST_ADDRESS = (1 << 40) - 4 * PAGE
 FETCH_BYTES, STORE_BYTES = 128, 32
+SCATTER_WORD = b"any word"
 
 
 class Range(NamedTuple):
@@ -26,12 +28,18 @@ class Range(NamedTuple):
         return self.address << 16 | self.length
 
 
+class Source(IntEnum):
+    PAYLOAD = 0
+    NETWORK = 1
+    WORD = 2
+
+
 class Piece(NamedTuple):
     """Bytes and their place in host memory."""
 
     address: int
     data: bytes
-    network: bool = False
+    source: Source = Source.PAYLOAD
 
     @property
     def range(self):
@@ -89,20 +97,20 @@ class Control:
         work(dut.clk_i, ports, control.harness.random("pauses"))
         return control
 
-    def place(self, data, *, offset=None, network=False):
+    def place(self, data, *, offset=None, source=Source.PAYLOAD):
         """Fresh memory for `data`: at this offset in a page, or anywhere, often across two."""
         if offset is None:
             anywhere, near_end = self.rng.randrange(PAGE), PAGE - self.rng.randint(0, len(data))
             offset = self.rng.choice([anywhere, near_end % PAGE])
-        piece = Piece(self._next_address + offset, data, network)
+        piece = Piece(self._next_address + offset, data, source)
         self._next_address += (offset + len(data)) // PAGE * PAGE + PAGE
         return piece
 
-    def split(self, data, most=4, *, network=False):
+    def split(self, data, most=4, *, source=Source.PAYLOAD):
         """Up to `most` pieces, of which some may be empty."""
         cuts = [self.rng.randint(0, len(data)) for _ in range(self.rng.randrange(most))]
         ends = pairwise([0, *sorted(cuts), len(data)])
-        return [self.place(data[start:end], network=network) for start, end in ends]
+        return [self.place(data[start:end], source=source) for start, end in ends]
 
     def beats_of(self, frame, *, damaged=False):
         for start in range(0, len(frame), self.lanes):
@@ -129,9 +137,9 @@ class Control:
             subject.assert_parsed_as(descriptor)
         pieces = pieces or [Piece(self.rng.getrandbits(64), b"")]
         for number, piece in enumerate(pieces, start=1):
-            self.scatter.send(
-                piece.range.packed << 2 | piece.network << 1 | (number == len(pieces))
-            )
+            command = (piece.range.packed << 2 | piece.source) << 64
+            command |= int.from_bytes(SCATTER_WORD, "little")
+            self.scatter.send(command << 1 | (number == len(pieces)))
 
     def transmit(self, packet, pieces=None, *, discard=False, frame=None):
         """Gather the payload, and give the descriptor once that is whole. No pieces, no gather."""

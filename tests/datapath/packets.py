@@ -12,7 +12,6 @@ from scapy.packet import Raw
 from goldwire import wire
 from goldwire_tb.layers import HEADERS_BY_OPCODE, IETH, ImmDt, transport
 
-CNP, CNP_RESERVED_BYTES = 0x81, 16
 SEND_ONLY, WRITE_MIDDLE, WRITE_ONLY, ACKNOWLEDGE = 0x04, 0x07, 0x0A, 0x11
 IPV4_GID_PREFIX = 0xFFFF << 32
 
@@ -133,8 +132,6 @@ class Packet:
         return ImmDt in self._headers() or IETH in self._headers()
 
     def _extension_size(self):
-        if self.fields["opcode"] == CNP:
-            return CNP_RESERVED_BYTES
         return sum(len(header()) for header in self._headers() if header not in (ImmDt, IETH))
 
     def _link(self):
@@ -180,7 +177,7 @@ class Packet:
 
 def every_shape(rng):
     """Each opcode with headers of its own, and a few without, in every framing, tagged or not."""
-    opcodes = [*HEADERS_BY_OPCODE, CNP, SEND_ONLY, 0x0E, 0x15, 0x2C, 0x31, 0x36, 0x66, 0xFF]
+    opcodes = [*HEADERS_BY_OPCODE, SEND_ONLY, 0x0E, 0x15, 0x2C, 0x31, 0x36, 0x66, 0x81, 0xFF]
     return [
         Packet.random(rng, rng.randrange(70), opcode=opcode, framing=framing, has_vlan=has_vlan)
         for opcode in opcodes

@@ -7,7 +7,7 @@ from scapy.packet import Raw
 
 from goldwire import wire
 from goldwire.capture import read_frames
-from tests.datapath.control import PAGE, Control
+from tests.datapath.control import PAGE, SCATTER_WORD, Control, Source
 from tests.datapath.packets import SEND_ONLY, WRITE_ONLY, Framing, Packet, Verdict, every_shape
 
 HEADER_ROOM = 128
@@ -68,11 +68,15 @@ async def payloads_land_at_every_alignment(dut):
 
 
 @cocotb.test()
-async def the_network_header_can_be_scattered_and_the_rest_discarded(dut):
+async def a_word_and_the_network_header_can_be_scattered_and_the_rest_discarded(dut):
     control = await Control.start(dut)
     for packet in layouts(control, length=50):
         header = packet.frame()[packet.network_offset :][: packet.network_size]
-        pieces = control.split(header, network=True) + control.split(packet.payload[:30])
+        pieces = [
+            *control.split((3 * SCATTER_WORD)[:20], source=Source.WORD),
+            *control.split(header, source=Source.NETWORK),
+            *control.split(packet.payload[:30]),
+        ]
         control.receive(packet, pieces)
     await control.finish()
 
