@@ -24,9 +24,21 @@ class Verilator:
     executable: Path
     origin: str
     environment: dict[str, str]
-    fst_flags: tuple[str, ...]
     identity: str
-    build_flags: tuple[str, ...] = ()
+
+    def fst_flags(self) -> tuple[str, ...]:
+        """Return what a build with waves needs to find the compression libraries."""
+        prefix = self.executable.parent.parent
+        if (prefix / "conda-meta").is_dir() and (prefix / "include" / "lz4.h").is_file():
+            libraries = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"
+            return ("-CFLAGS", f"-I{prefix}/include", "-LDFLAGS", libraries)
+        includes = b"#include <lz4.h>\n#include <zlib.h>\n"
+        if subprocess.run(["g++", "-E", "-"], input=includes, capture_output=True).returncode != 0:
+            raise ToolchainError(
+                "waves need the lz4 and zlib headers: install them "
+                "(Debian and Ubuntu: liblz4-dev zlib1g-dev)"
+            )
+        return ()
 
 
 @functools.cache
@@ -62,16 +74,8 @@ def _describe(executable: Path, origin: str, make_flags: str) -> Verilator:
         executable=executable,
         origin=origin,
         environment={"MAKEFLAGS": make_flags},
-        fst_flags=_fst_flags(executable.parent.parent),
         identity=f"{executable} {status.st_size} {status.st_mtime_ns}",
     )
-
-
-def _fst_flags(prefix: Path) -> tuple[str, ...]:
-    """Point the compiler at the compression libraries of a conda environment."""
-    if not (prefix / "conda-meta").is_dir():
-        return ()
-    return ("-CFLAGS", f"-I{prefix}/include", "-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib")
 
 
 def main() -> None:

@@ -71,3 +71,11 @@ def test_a_missing_prerequisite_is_named(path, program):
     with pytest.raises(ToolchainError) as failure:
         find_verilator()
     assert str(failure.value) == f"{program} is missing: install it with your package manager"
+
+
+def test_waves_without_the_compression_headers_say_what_to_install(path):
+    verilator = find_verilator()
+    assert verilator.fst_flags() == ()
+    path.add("g++", "exit 1")
+    with pytest.raises(ToolchainError, match="liblz4-dev zlib1g-dev"):
+        verilator.fst_flags()

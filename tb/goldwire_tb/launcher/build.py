@@ -63,8 +63,7 @@ def _verilator_flags(design: Design, verilator: Verilator, waves: bool) -> list[
         "-Wno-fatal",  # warnings are the business of `make lint`
         # -rdynamic lets Python reach the batched agents' C++ through ctypes.
         *("-LDFLAGS", f"-rdynamic -Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
-        *verilator.build_flags,
-        *(("--trace-fst", "--trace-structs", *verilator.fst_flags) if waves else ()),
+        *(("--trace-fst", "--trace-structs", *verilator.fst_flags()) if waves else ()),
         *design.verilator_flags,
         *(f"-G{name}={_literal(value)}" for name, value in design.parameters.items()),
         *(f"-I{folder}" for folder in _source_folders(design)),
