@@ -114,6 +114,7 @@ module gw_hca
   detail_t   detail;
 
   source_write_t source;
+  membership_t   membership;
 
   windows_t      windows;
   logic          window_is_used, window_exists, windows_hold, receive_is_still, invalidates;
@@ -182,6 +183,7 @@ module gw_hca
   assign quiet = host_idle && engine_idle && datapath_idle && receive_idle && transmit_idle;
 
   gw_hca_host #(
+    .Multicast (IsWide),
     .NumQps    (NumQps),
     .NumCqs    (NumCqs),
     .NumRegions(NumRegions),
@@ -211,6 +213,7 @@ module gw_hca
     .landed_i        (landed),
     .landed_landing_i(landed_landing),
     .counts_i        (engine_counts),
+    .membership_i    (membership),
     .window_is_used_i(window_is_used),
     .window_exists_i (window_exists),
     .store_valid_o   (stores_valid[Other]),
@@ -272,6 +275,7 @@ module gw_hca
   );
 
   gw_receive #(
+    .Multicast  (IsWide),
     .NumQps     (NumQps),
     .NumRegions (NumRegions),
     .NumPages   (NumPages),
@@ -280,6 +284,7 @@ module gw_hca
   ) u_receive (
     .clk_i,
     .rst_i,
+    .membership_o        (membership),
     .setup_i             (setup),
     .port_i              (port),
     .hold_i              (hold_all || windows_hold),

@@ -91,6 +91,11 @@ package gw_hca_pkg;
     window_t               window;
   } windows_t;
 
+  typedef struct packed {
+    logic is_attached;
+    logic has_room;
+  } membership_t;
+
   // An accepted command, for every unit that keeps a part of a table. The strobes last one cycle.
   typedef struct packed {
     logic         set_gid;
@@ -103,6 +108,9 @@ package gw_hca_pkg;
     logic         create_qp;
     logic         modify_qp;   // to a state that takes attributes
     logic         connect_qp;  // from INIT to RTR
+    logic         destroy_qp;
+    logic         attach;      // to a multicast group
+    logic         detach;
     slot_t        slot;
     region_t      region;
     logic [511:0] args;
@@ -143,6 +151,7 @@ package gw_hca_pkg;
   // A frame's header with the results of every look-up that needs no changing context.
   typedef struct packed {
     rx_verdict_e verdict;
+    logic        is_repeat;  // a later copy of a multicast frame
     slot_t slot;
     logic is_for_port;
     logic is_for_own_gid;

@@ -12,6 +12,7 @@ package gw_transport_pkg;
   typedef logic [2:0]      mtu_code_t;
 
   localparam qpn_t ManagementQpn = 24'd1;
+  localparam qpn_t MulticastQpn  = '1;
 
   // An opcode is a service in its top three bits, then an operation.
   typedef enum logic [2:0] {

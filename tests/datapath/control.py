@@ -139,7 +139,7 @@ class Control:
         for number, piece in enumerate(pieces, start=1):
             command = (piece.range.packed << 2 | piece.source) << 64
             command |= int.from_bytes(SCATTER_WORD, "little")
-            self.scatter.send(command << 1 | (number == len(pieces)))
+            self.scatter.send(command << 2 | (number == len(pieces)))
 
     def transmit(self, packet, pieces=None, *, discard=False, frame=None):
         """Gather the payload, and give the descriptor once that is whole. No pieces, no gather."""

@@ -45,6 +45,11 @@ _NEEDS_OF_WORK = {
     WrOpcode.BIND_MW: [Feature.WINDOWS],
 }
 
+#: For the tests of what only the wide RTL has.
+on_fast = pytest.mark.parametrize(
+    "device", ["model", pytest.param("fast", marks=pytest.mark.rtl)], indirect=True
+)
+
 
 class Rig:
     """The device is 192.0.2.2 and its peer 192.0.2.1, until `readdress`."""

@@ -20,6 +20,7 @@ from goldwire.regs.hca import (
 )
 from tests.hca.packets import ack, write
 from tests.hca.registers import command
+from tests.hca.rig import on_fast
 
 GROUP = bytes.fromhex("ff0e0000000000000000000000000001")
 NEEDS = {
@@ -174,6 +175,7 @@ def test_registers_identify_the_device_and_keep_its_mac(device, rig):
     assert HcaConfig.of(device).qps == rig.attr.max_qp
 
 
+@on_fast
 def test_destroyed_qp_leaves_its_multicast_groups(device, rig):
     rig.needs(Feature.MULTICAST)
     ud = rig.connect(QpType.UD)

@@ -19,7 +19,7 @@ from tests.hca.packets import (
     work,
     write,
 )
-from tests.hca.rig import PEER_MAC
+from tests.hca.rig import PEER_MAC, on_fast
 
 UC, UD = QpType.UC, QpType.UD
 FULL = pattern(256)
@@ -181,6 +181,7 @@ def test_qp1_has_a_slot_of_its_own_and_takes_any_pkey_of_the_table(rig):
     assert rig.counters() == {"bad_pkey_cntr": 1}
 
 
+@on_fast
 def test_multicast_reaches_each_attached_qp_once(rig):
     rig.needs(Feature.MULTICAST)
     members, region = [rig.connect(UD) for _ in range(3)], rig.region()
@@ -197,6 +198,18 @@ def test_multicast_reaches_each_attached_qp_once(rig):
     assert [len(member.receives()) for member in members] == [0, 1, 0]
 
 
+@on_fast
+def test_each_multicast_copy_is_whole_and_the_packet_counts_once(rig):
+    members = [(rig.connect(UD), rig.region()) for _ in range(3)]
+    for member, region in members:
+        member.post_recv(1, region.sge())
+        member.qp.attach_mcast("239.1.2.3")
+    members[0][0].inject(replace(datagram(FULL), dest_qp=0xFF_FFFF), **GROUP)
+    assert [region.read()[40:296] for _, region in members] == [FULL] * 3
+    assert rig.host.query_counters()["rcvd_pkts"] == 1
+
+
+@on_fast
 @pytest.mark.parametrize(
     ("qpn", "route"),
     [

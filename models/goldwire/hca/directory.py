@@ -55,21 +55,29 @@ class Directory:
             self._hand_over(qp, decoded)
             return
         for qp in self._addressees(decoded):
-            if (refusal := self._refusal(qp, decoded)) is not None:
-                self._core.counters[refusal] += 1
-                continue
-            if qp.is_connected and packet.opcode != CNP_OPCODE:
-                qp.admitted = credentials
-            self._hand_over(qp, decoded)
+            if self._admits(qp, decoded):
+                if qp.is_connected and packet.opcode != CNP_OPCODE:
+                    qp.admitted = credentials
+                self._hand_over(qp, decoded)
+
+    def deliver_copy(self, member: QueuePair, decoded: Decoded) -> None:
+        """Take one copy of a multicast packet through to its end."""
+        if self._admits(member, decoded):
+            self._hand_over(member, decoded)
+
+    def members(self, decoded: Decoded) -> list[QueuePair]:
+        """Return the QPs that get a copy of a multicast packet."""
+        route, packet, _ = decoded
+        if packet.dest_qp != MULTICAST_QPN or self._core.port.multicast_index(route) is None:
+            return []
+        return [self._by_number[qpn] for qpn in self.groups.get(address_to_gid(route.dst), ())]
 
     def _addressees(self, decoded: Decoded) -> list[QueuePair]:
         """Return the QPs that a packet names. If there are none, count why."""
         route, packet, _ = decoded
         port = self._core.port
-        if packet.dest_qp == MULTICAST_QPN and port.multicast_index(route) is not None:
-            members = self.groups.get(address_to_gid(route.dst), ())
-            if members:
-                return [self._by_number[qpn] for qpn in members]
+        if members := self.members(decoded):
+            return members
         if port.unicast_index(route) is None:
             self._core.counters[Counter.RX_DROP_ADDRESS] += 1
         elif (qp := self.find(packet.dest_qp)) is None:
@@ -77,6 +85,11 @@ class Directory:
         else:
             return [qp]
         return []
+
+    def _admits(self, qp: QueuePair, decoded: Decoded) -> bool:
+        if (refusal := self._refusal(qp, decoded)) is not None:
+            self._core.counters[refusal] += 1
+        return refusal is None
 
     def _hand_over(self, qp: QueuePair, decoded: Decoded) -> None:
         opcode = decoded.packet.opcode

@@ -35,6 +35,8 @@ class Lockstep:
         self.doorbells: deque[tuple[int, int]] = deque()
         self.requests: deque[Decoded] = deque()
         self._responses: deque[Decoded] = deque()
+        #: The QPs that have yet to get their copy of the multicast packet being received.
+        self._members: list[QueuePair] = []
 
     def hold(self, decoded: Decoded) -> None:
         is_response = decoded.packet.opcode in RESPONSE_OPCODES
@@ -76,9 +78,19 @@ class Lockstep:
             case StepKind.DOORBELL:
                 self._registers.ring(*self.doorbells.popleft())
             case StepKind.RECEIVE_REQUEST:
-                self._directory.deliver(self.requests.popleft())
+                self._receive(self.requests)
             case StepKind.RECEIVE_RESPONSE:
-                self._directory.deliver(self._responses.popleft())
+                self._receive(self._responses)
+
+    def _receive(self, waiting: deque[Decoded]) -> None:
+        """Deliver the oldest packet, or its next copy if it is multicast."""
+        self._members = self._members or self._directory.members(waiting[0])
+        if self._members:
+            self._directory.deliver_copy(self._members.pop(0), waiting[0])
+        else:
+            self._directory.deliver(waiting[0])
+        if not self._members:
+            waiting.popleft()
 
 
 def _obstacle(kind: StepKind, qp: QueuePair) -> str | None:

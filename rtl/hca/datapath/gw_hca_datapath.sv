@@ -214,22 +214,26 @@ module gw_hca_datapath import gw_dma_pkg::*, gw_roce_pkg::*; #(
   assign {m_axi_awcache, m_axi_arcache} = {2{AxiCacheModifiable}};
   assign {m_axi_awprot, m_axi_arprot}   = {2{AxiProtNonSecure}};
 
-  // Frames received, frames to send, fetches and stores are each counted in and out.
-  localparam int unsigned Kinds       = 4;
+  // Frames received, their scatters, frames to send, fetches and stores are each counted in and out.
+  localparam int unsigned Kinds       = 5;
   localparam int unsigned PipelineMax = 32;  // more than any path holds outside its queues
   localparam int unsigned PendingMax  = RxFrames + Outstanding + PipelineMax;
 
   logic [Kinds-1:0] starts, finishes, pending;
-  logic             rx_beat, mid_frame_q;
+  logic             rx_beat, mid_frame_q, scatter_ends;
+
+  assign scatter_ends = scatter_valid_i && scatter_ready_o && scatter_i.last;
 
   assign rx_beat  = s_axis_rx_tvalid && s_axis_rx_tready;
   assign starts   = {
     rx_beat && s_axis_rx_tlast,
+    scatter_ends,
     tx_valid_i && tx_ready_o && !tx_desc_i.discard,
     fetch_valid_i && fetch_ready_o,
     store_valid_i && store_ready_o
   };
   assign finishes = {
+    scatter_ends && !scatter_i.keeps_frame,
     scattered_valid_o && scattered_ready_i,
     m_axis_tx_tvalid && m_axis_tx_tready && m_axis_tx_tlast,
     fetched_valid_o && fetched_ready_i && fetched_last_o,

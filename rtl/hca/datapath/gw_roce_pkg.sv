@@ -122,6 +122,7 @@ package gw_roce_pkg;
     dma_range_t      range;
     scatter_source_e source;
     logic [63:0]     word;
+    logic            keeps_frame;  // with `last`: the frame stays, to be scattered again
     logic            last;
   } scatter_t;
 

@@ -110,6 +110,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
 
   typedef struct packed {
     errand_t errand;
+    logic    frees;
     beat_t   frame_end;
   } job_t;
 
@@ -139,7 +140,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
   );
 
   assign takes_scatter = scatter_valid && frame_valid && walker_ready;
-  assign takes_frame   = takes_scatter && scatter.last;
+  assign takes_frame   = takes_scatter && scatter.last && !scatter.keeps_frame;
 
   always_comb begin
     case (scatter.source)
@@ -151,8 +152,8 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_i || takes_frame) begin
-      frame_start_q                                    <= rst_i ? '0 : frame_end;
+    if (rst_i || takes_frame) frame_start_q <= rst_i ? '0 : frame_end;
+    if (rst_i || (takes_scatter && scatter.last)) begin
       {payload_taken_q, network_taken_q, word_taken_q} <= '0;
     end else if (takes_scatter) begin
       case (scatter.source)
@@ -163,6 +164,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
     end
   end
 
+  assign job_in.frees     = scatter.last && !scatter.keeps_frame;
   assign job_in.frame_end = frame_end;
   assign job_in.errand    = '{
     range:      scatter.range,
@@ -190,7 +192,7 @@ module gw_rx_buffer import gw_dma_pkg::*, gw_roce_pkg::*, gw_frame_pkg::*; #(
   );
 
   assign chunk.errand = job.errand;
-  assign frees_frame  = chunk_valid && chunk_ready && chunk.last && job.errand.ends_frame;
+  assign frees_frame  = chunk_valid && chunk_ready && chunk.last && job.frees;
 
   always_ff @(posedge clk_i) begin
     if (rst_i) free_q <= '0;

@@ -29,7 +29,7 @@ module gw_admission
 
   always_comb begin
     counts                  = '0;
-    counts[CounterRcvdPkts] = arrival.verdict == RxGood;
+    counts[CounterRcvdPkts] = arrival.verdict == RxGood && !arrival.is_repeat;
     is_admitted             = 1'b0;
     if (arrival.verdict == RxMalformed) counts[CounterRxDropMalformed] = 1'b1;
     else if (arrival.verdict == RxNotRdma) counts[CounterRxDropNotRdma] = 1'b1;

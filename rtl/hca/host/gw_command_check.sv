@@ -7,6 +7,7 @@ module gw_command_check
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 #(
+  parameter bit          Multicast = 1'b0,
   parameter int unsigned NumCqs   = 16,
   parameter int unsigned NumPages = 512,
   parameter int unsigned MaxMtu   = 4096
@@ -23,6 +24,10 @@ module gw_command_check
   localparam int unsigned PageCountW = $clog2(NumPages) + 1;
   localparam int unsigned SpanW      = PageCountW + PageShift;
 
+  // How multicast addresses begin.
+  localparam logic [3:0] Ipv4GroupNibble = 4'hE;
+  localparam logic [7:0] GroupByte       = 8'hFF;
+
   /* verilator lint_off UNUSEDSIGNAL */  // most arguments cannot be wrong
   gid_args_t       gid;
   pkey_args_t      pkey;
@@ -30,6 +35,7 @@ module gw_command_check
   region_args_t    region;
   ring_args_t      ring;
   create_qp_args_t create;
+  qp_args_t        member;
   modify_qp_args_t modify;
   address_vector_t vector;
   /* verilator lint_on UNUSEDSIGNAL */
@@ -39,6 +45,7 @@ module gw_command_check
   assign page   = mailbox_i[$bits(page)-1:0];
   assign region = mailbox_i[$bits(region)-1:0];
   assign ring   = mailbox_i[$bits(ring)-1:0];
+  assign member           = mailbox_i[$bits(member)-1:0];
   assign create = mailbox_i[$bits(create)-1:0];
   assign {vector, modify} = mailbox_i;
 
@@ -165,6 +172,26 @@ module gw_command_check
     else modify_result = unless(has_bad_attribute, CommandResultBadArgument);
   end
 
+  // ---- ATTACH_MCAST and DETACH_MCAST
+
+  function automatic logic is_group(gid_t address);
+    return is_ipv4_gid(address) ? address[31:28] == Ipv4GroupNibble : address[127:120] == GroupByte;
+  endfunction
+
+  command_result_e attach_result, detach_result;
+  membership_t     membership;
+  logic            may_attach;
+
+  assign membership = findings_i.membership;
+  assign may_attach = findings_i.qp_type == QpTypeUd && is_group(gid_from_record(member.gid));
+
+  always_comb begin
+    if (!findings_i.qp_exists) attach_result = CommandResultNotFound;
+    else if (!may_attach) attach_result = CommandResultBadArgument;
+    else attach_result = unless(!membership.is_attached && !membership.has_room, CommandResultFull);
+    detach_result = unless(!membership.is_attached, CommandResultNotFound);
+  end
+
   // ---- The result
 
   logic is_bad_pkey;
@@ -190,6 +217,8 @@ module gw_command_check
       8'(CommandModifyQp):  result_o <= modify_result;
       8'(CommandQueryQp),
       8'(CommandDestroyQp): result_o <= unless(!findings_i.qp_exists, CommandResultNotFound);
+      8'(CommandAttachMcast): result_o <= Multicast ? attach_result : CommandResultUnsupported;
+      8'(CommandDetachMcast): result_o <= Multicast ? detach_result : CommandResultUnsupported;
       default:              result_o <= CommandResultUnsupported;
     endcase
   end

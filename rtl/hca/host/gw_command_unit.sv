@@ -9,6 +9,7 @@ module gw_command_unit
   import gw_host_pkg::*;
   import gw_transport_pkg::*;
 #(
+  parameter bit          Multicast  = 1'b0,
   parameter int unsigned NumQps     = 16,
   parameter int unsigned NumCqs     = 16,
   parameter int unsigned NumRegions = 16,
@@ -29,6 +30,7 @@ module gw_command_unit
   output setup_t          setup_o,
   input  logic            window_is_used_i,
   input  logic            window_exists_i,
+  input  membership_t membership_i,
   output logic            order_valid_o,
   input  logic            order_ready_i,
   output order_t          order_o,
@@ -133,6 +135,8 @@ module gw_command_unit
   qp_state_e qp_state_q;
   region_t   region;
 
+  membership_t membership_q;
+
   assign region_args = mailbox_i[$bits(region_args)-1:0];
   assign ring_args   = mailbox_i[$bits(ring_args)-1:0];
   assign qp_args     = mailbox_i[$bits(qp_args)-1:0];
@@ -158,6 +162,7 @@ module gw_command_unit
 
       window_is_used_q <= window_is_used_i;
       window_exists_q  <= window_exists_i;
+      membership_q     <= membership_i;
     end
     if (order_done_i && phase_q == ProbeReceiveCq) cqs_exist_q <= cqs_exist_q && cq_exists;
     if (order_done_i && phase_q inside {Probe, ProbeSrq}) srq_exists_q <= srq_exists;
@@ -165,6 +170,7 @@ module gw_command_unit
 
   assign findings.window_is_used = window_is_used_q;
   assign findings.window_exists  = window_exists_q;
+  assign findings.membership     = membership_q;
 
   assign findings.is_draining  = is_draining_q;
   assign findings.srq_exists   = srq_exists_q;
@@ -196,7 +202,9 @@ module gw_command_unit
     .exists_o     (findings.region_exists)
   );
 
-  gw_command_check #(.NumCqs(NumCqs), .NumPages(NumPages), .MaxMtu(MaxMtu)) u_check (
+  gw_command_check #(
+    .Multicast(Multicast), .NumCqs(NumCqs), .NumPages(NumPages), .MaxMtu(MaxMtu)
+  ) u_check (
     .clk_i,
     .mailbox_i,
     .opcode_i      (opcode_q),
@@ -224,6 +232,9 @@ module gw_command_unit
     create_qp:       applies && is_command(CommandCreateQp),
     modify_qp:       modifies,
     connect_qp:      modifies && modify_args.state == QpStateRtr,
+    destroy_qp:      applies && is_command(CommandDestroyQp),
+    attach:          applies && is_command(CommandAttachMcast),
+    detach:          applies && is_command(CommandDetachMcast),
     slot:            slot_q,
     region:          region,
     args:            mailbox_i

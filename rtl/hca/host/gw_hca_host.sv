@@ -7,6 +7,7 @@ module gw_hca_host
   import gw_host_pkg::*;
   import gw_roce_pkg::*;
 #(
+  parameter bit          Multicast  = 1'b0,
   parameter int unsigned NumQps     = 16,
   parameter int unsigned NumCqs     = 16,
   parameter int unsigned NumRegions = 16,
@@ -22,6 +23,7 @@ module gw_hca_host
   input  counts_t counts_i,
   input  logic    window_is_used_i,
   input  logic    window_exists_i,
+  input  membership_t membership_i,
 
   output logic      doorbell_valid_o,
   input  logic      doorbell_ready_i,
@@ -81,7 +83,8 @@ module gw_hca_host
   counts_t         notifier_counts, own_counts;
 
   gw_host_registers #(
-    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu)
+    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu),
+    .Multicast(Multicast)
   ) u_registers (
     .mac_o           (port_o.mac),
     .command_start_o (command_start),
@@ -111,7 +114,8 @@ module gw_hca_host
   assign doorbell_valid_o = doorbell_waits && !hold_all_o;
 
   gw_command_unit #(
-    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu)
+    .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu),
+    .Multicast(Multicast)
   ) u_commands (
     .start_i   (command_start),
     .opcode_i  (command_opcode),

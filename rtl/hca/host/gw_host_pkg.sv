@@ -4,8 +4,6 @@ package gw_host_pkg;
   import gw_hca_pkg::*;
   import gw_transport_pkg::*;
 
-  localparam qpn_t MulticastQpn = '1;
-
   typedef logic [511:0] mailbox_t;  // word 0 in bits [31:0]
 
   typedef struct packed {
@@ -28,6 +26,7 @@ package gw_host_pkg;
     logic      region_exists;  // with this very key
     logic      window_is_used;
     logic      window_exists;
+    membership_t membership;
   } findings_t;
 
   function automatic logic has_feature(feature_e feature);

@@ -8,6 +8,7 @@ module gw_host_registers
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 #(
+  parameter bit          Multicast  = 1'b0,
   parameter int unsigned NumQps     = 16,
   parameter int unsigned NumCqs     = 16,
   parameter int unsigned NumRegions = 16,
@@ -123,7 +124,7 @@ module gw_host_registers
   // ---- What the bus reads. It has one access open at a time, so one answer serves a whole group.
 
   always_comb begin
-    to_bus.features.present.next        = Features;
+    to_bus.features.present.next        = Features | (Multicast ? 32'(FeatureMulticast) : '0);
     to_bus.table_sizes.log_qps.next     = 5'($clog2(NumQps));
     to_bus.table_sizes.log_cqs.next     = 5'($clog2(NumCqs));
     to_bus.table_sizes.log_srqs.next    = 5'($clog2(NumSrqs));

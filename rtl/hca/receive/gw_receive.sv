@@ -8,6 +8,7 @@ module gw_receive
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 #(
+  parameter bit          Multicast   = 1'b0,
   parameter int unsigned NumQps      = 16,
   parameter int unsigned NumRegions  = 16,
   parameter int unsigned NumPages    = 512,
@@ -18,6 +19,7 @@ module gw_receive
   input  logic   rst_i,
   input  setup_t setup_i,
   input  port_t  port_i,
+  output membership_t membership_o,
   input  logic   hold_i,  // takes no new frame
   output logic   idle_o,  // every frame taken has landed
 
@@ -84,17 +86,40 @@ module gw_receive
   logic     frame_valid, frame_ready, prefetch_idle;
   rx_desc_t frame;
 
-  assign idle_o = lookup_idle && landings_idle && prefetch_idle && (hold_i || !frame_valid);
-  assign is_still_o = lookup_idle;
+  logic     copy_valid, copy_ready, copy_is_repeat, is_copying, keeps_frame;
+  rx_desc_t copy;
+
+  if (Multicast) begin : gen_multicast
+    gw_multicast #(.Outstanding(Outstanding)) u_multicast (
+      .is_copying_o   (is_copying),
+      .in_valid_i     (frame_valid),
+      .in_ready_o     (frame_ready),
+      .in_desc_i      (frame),
+      .out_valid_o    (copy_valid),
+      .out_ready_i    (copy_ready),
+      .out_desc_o     (copy),
+      .out_is_repeat_o(copy_is_repeat),
+      .scatter_ends_i (scatter_valid_o && scatter_ready_i && scatter_o.last),
+      .scatter_keeps_o(keeps_frame),
+      .*
+    );
+  end else begin : gen_unicast
+    assign {copy_valid, copy, frame_ready} = {frame_valid, frame, copy_ready};
+    assign {copy_is_repeat, is_copying, keeps_frame, membership_o} = '0;
+  end
+
+  assign idle_o = is_still_o && landings_idle && prefetch_idle && (hold_i || !frame_valid);
+  assign is_still_o = lookup_idle && !is_copying;
   assign placement_room_o = placement_room && landing_room;
   assign invalidates_o = recall && detail_o.has_invalidate;
   assign invalidated_o = window_of(packet.immediate);
 
   gw_rx_lookup #(.NumQps(NumQps), .NumRegions(NumRegions)) u_lookup (
-    .hold_i        (hold_i || needs_packet),
-    .rx_valid_i    (frame_valid),
-    .rx_ready_o    (frame_ready),
-    .rx_desc_i     (frame),
+    .hold_i        ((hold_i && !is_copying) || needs_packet),
+    .rx_valid_i    (copy_valid),
+    .rx_ready_o    (copy_ready),
+    .rx_desc_i     (copy),
+    .rx_is_repeat_i(copy_is_repeat),
     .idle_o        (lookup_idle),
     .decided_i     (places_i),
     .wrote_i       (placement_i.receipt.cargo == CargoWrite),
@@ -183,6 +208,7 @@ module gw_receive
     .position_i    (placement_i.position),
     .length_i      (placement_i.length),
     .needs_packet_o(needs_packet),
+    .keeps_frame_i (keeps_frame),
     .original_i    (packet.extension.aeth.original),
     .recall_o      (recall),
     .listed_valid_i(listed_valid),

@@ -2,6 +2,22 @@
 package gw_receive_pkg;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
+  import gw_transport_pkg::*;
+
+  localparam int unsigned NumAttachments = 16;  // of QPs to multicast groups, all groups together
+
+  typedef struct packed {
+    logic is_used;
+    gid_t gid;
+    qpn_t qpn;
+  } attachment_t;
+
+  // Whether a frame has the framing and the VLAN of a GID entry.
+  function automatic logic suits_link(gid_entry_t entry, route_t route);
+    logic unused_fields = ^{entry, route};
+    return entry.is_used && route.framing == entry.framing && route.has_vlan == entry.has_vlan
+        && (!entry.has_vlan || route.vlan_tci[11:0] == entry.vlan_id);
+  endfunction
 
   // What a piece of host memory is filled with.
   typedef enum logic [2:0] {

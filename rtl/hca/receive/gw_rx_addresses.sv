@@ -3,6 +3,7 @@
 module gw_rx_addresses
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
+  import gw_receive_pkg::*;
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 #(
@@ -56,14 +57,8 @@ module gw_rx_addresses
   );
 
   for (genvar i = 0; i < NumGids; i++) begin : gen_gid_hits
-    gid_entry_t entry;
-    logic       vlan_matches;
-
-    assign entry = port_i.gids[i];
-    assign vlan_matches = route_i.has_vlan == entry.has_vlan
-        && (!entry.has_vlan || route_i.vlan_tci[11:0] == entry.vlan_id);
-    assign gid_hits_d[i] = entry.is_used && route_i.dst_gid == entry.gid
-        && route_i.framing == entry.framing && vlan_matches;
+    assign gid_hits_d[i] = suits_link(port_i.gids[i], route_i)
+        && route_i.dst_gid == port_i.gids[i].gid;
   end
 
   always_ff @(posedge clk_i) begin

@@ -24,6 +24,7 @@ module gw_rx_lookup
   input  logic     rx_valid_i,
   output logic     rx_ready_o,
   input  rx_desc_t rx_desc_i,
+  input  logic     rx_is_repeat_i,
   output logic     arrival_valid_o,
   input  logic     arrival_ready_i,
   output arrival_t arrival_o,
@@ -71,6 +72,7 @@ module gw_rx_lookup
   logic [4:0]               undecided_q;
   logic [SlotW-1:0]         slot, slot_q;
   rx_verdict_e              verdict_q;
+  logic                     is_repeat_q;
   traits_t                  traits_q;
   buffer_e                  buffer_q;
   logic [$bits(record_t):0] searches_q;
@@ -83,6 +85,7 @@ module gw_rx_lookup
   assign slot_o               = slot_t'(slot_q);
 
   always_ff @(posedge clk_i) begin
+    if (take) is_repeat_q <= rx_is_repeat_i;
     if (buffer_valid_i) buffer_q <= buffer_i;
     if (search_again_i) searches_q <= searches_q + 1'b1;
     if (take) begin
@@ -215,6 +218,7 @@ module gw_rx_lookup
   assign tag.is_borrowed            = query_valid_i;
   assign tag.is_empty               = query.length == '0;
   assign tag.arrival.verdict        = verdict_q;
+  assign tag.arrival.is_repeat      = is_repeat_q;
   assign tag.arrival.slot           = slot_o;
   assign tag.arrival.is_aligned     = reth.va[$clog2(AtomicBytes)-1:0] == '0;
   assign tag.arrival.qpn            = packet_o.bth.dest_qp;

@@ -31,6 +31,7 @@ module gw_rx_placement
   output logic            atomic_taken_o,
   output logic            scatter_valid_o,
   input  logic            scatter_ready_i,
+  input  logic            keeps_frame_i,
   output scatter_t        scatter_o,
   input  logic            scattered_i
 );
@@ -116,7 +117,13 @@ module gw_rx_placement
   assign scatters        = scatter_valid_o && scatter_ready_i;
 
   always_comb begin
-    scatter_o = '{range: range, source: ScatterWord, word: '0, last: mark.last && range_ends_piece};
+    scatter_o = '{
+      range:       range,
+      source:      ScatterWord,
+      word:        '0,
+      keeps_frame: keeps_frame_i,
+      last:        mark.last && range_ends_piece
+    };
     case (mark.fill)
       FillPayload:  scatter_o.source = ScatterPayload;
       FillNetwork:  scatter_o.source = ScatterNetwork;

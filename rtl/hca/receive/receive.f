@@ -8,3 +8,5 @@ gw_rx_lookup.sv
 gw_rx_placement.sv
 gw_scatter_lists.sv
 gw_scatter_walk.sv
+gw_group_table.sv
+gw_multicast.sv
