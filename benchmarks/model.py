@@ -24,9 +24,9 @@ from goldwire_tb.layers import RETH, rocev2, transport
 PAYLOAD = bytes(range(256)) * 4
 IN_FLIGHT = 16
 MANY_QPS = 10_000
-ROUNDS = 10
-WRITES_PER_ROUND = 10_000
-SCAPY_PACKETS_PER_ROUND = 300
+ROUNDS = 50
+WRITES_PER_ROUND = 2000
+SCAPY_PACKETS_PER_ROUND = 80
 SOAK_PACKETS = 1_000_000
 WARM_UP_PACKETS = 100_000
 
@@ -108,6 +108,11 @@ def writes(qp_count: int, in_flight: int) -> tuple[Callable[[int], None], int]:
     return partial(Writer(qp_count).write, in_flight=in_flight), WRITES_PER_ROUND
 
 
+def report_speed_up(name: str, speed_up: float) -> bool:
+    is_met = speed_up >= SPEED_UP_TARGET
+    return report(name, f"{speed_up:.1f} x", f"{SPEED_UP_TARGET} x or more", is_met)
+
+
 def main() -> None:
     print(f"sending {WARM_UP_PACKETS + SOAK_PACKETS:,} packets", file=sys.stderr)
     growth = memory_growth_kib()  # first, while nothing larger has set the peak
@@ -123,15 +128,10 @@ def main() -> None:
     for name, microseconds in cost.items():
         print(f"{name + ', per packet':<46}{microseconds:>9.1f} us")
     scapy, stream, one_qp, many_qps = cost.values()
-    speed_up, scaling = scapy / stream, many_qps / one_qp
-    print(f"{'One at a time against scapy':<46}{scapy / one_qp:>10.1f} x")
+    scaling = many_qps / one_qp
     verdicts = [
-        report(
-            "A stream against scapy",
-            f"{speed_up:.1f} x",
-            f"{SPEED_UP_TARGET} x or more",
-            speed_up >= SPEED_UP_TARGET,
-        ),
+        report_speed_up("A stream against scapy", scapy / stream),
+        report_speed_up("One at a time against scapy", scapy / one_qp),
         report(
             f"Cost with {MANY_QPS:,} QPs against one",
             f"{scaling:.2f} x",
