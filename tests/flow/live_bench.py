@@ -1,14 +1,13 @@
 """What only the RTL can get wrong: changes under traffic, and queues that fill."""
 
 from collections import defaultdict
-from dataclasses import replace
 from itertools import groupby
 
 import pyuvm
 from scapy.contrib.lacp import LACP
 from scapy.contrib.slowprot import SlowProtocol
 
-from goldwire.flow import Attr, DropReason, Field, Item, Output, Rule, SetField
+from goldwire.flow import Attr, DropReason, Field, Item, Output, Rule, SetField, Settings
 from goldwire_tb.agents import Stalls
 from goldwire_tb.flow.env import FlowTest
 from tests.flow.rig import eth, ipv4, udp
@@ -72,8 +71,7 @@ class AnUpcallFloodBlocksNeitherLacpNorPorts(UncheckedTest):
     async def stimulate(self):
         env = self.env
         self.listen()
-        env.model.configure(replace(env.model.settings, shed_upcalls=True))
-        await env.copy_settings()
+        await env.run(lambda: env.driver.configure(Settings(ports=env.ports)))  # the defaults
         await env.install([Rule(0, Attr(ingress=True), [Item("udp")], [Output(1)])])
         upcall = next(sink for way, sink in env.sinks.items() if str(way) == "upcall")
         upcall.stalls = Stalls(1.0)
@@ -90,3 +88,13 @@ class AnUpcallFloodBlocksNeitherLacpNorPorts(UncheckedTest):
         shed = (await env.run(env.driver.drops))[DropReason.UPCALL_OVERFLOW]
         assert 0 < shed < self.FLOOD
         assert self.sent["upcall"] == [miss] * (self.FLOOD - shed)
+
+        # Software that takes every beat loses nothing, at any length.
+        misses = [miss.ljust(length, b"\7") for length in (9216, 9216, 1000, 9216)] + [
+            miss[:60]
+        ] * 300
+        self.sent.clear()
+        for frame in misses * 2:
+            env.sources[0].send(frame)
+        await env.drain()
+        assert self.sent["upcall"] == misses * 2

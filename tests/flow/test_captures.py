@@ -72,6 +72,9 @@ def test_linux_tunnels_decapsulate_as_tshark_reads_them(tmp_path):
         ("tcpdump-gso-ipv6-vxlan-ipv6", [UNVERIFIED], {1: 1}),
         ("tcpdump-geneve", [], {1: 20, "geneve_critical": 19}),
         ("tcpdump-geneve-gcp", [], {"upcall": 1}),  # no inner Ethernet
+        ("zeek-geneve-ipv6", [], {"upcall": 2}),  # nor here, nor in the next two
+        ("zeek-gre-sample", [], {"upcall": 40}),
+        ("tcpdump-various_gre", [], {"upcall": 100}),
         ("zeek-pbb", [], {1: 12}),
         ("zeek-vxlan-encapsulated-http", [], {1: 12}),
         ("zeek-vxlan-triple-v2", [], {1: 1}),

@@ -17,6 +17,7 @@ EXAMPLE = [
     "--in",
     f"0={EXAMPLES}/uplink.pcap",
 ]
+TOO_LONG = "x" * 300
 FRAME = bytes(eth() / ipv4() / tcp())
 
 
@@ -82,6 +83,7 @@ def test_a_second_run_leaves_nothing_stale_and_loses_nothing_of_the_users(run, t
     [
         (["--in", "0=out/port2.pcap"], "out/port2.pcap: this input would be replaced"),
         (["--in", "0=in.pcap", "--in", "1=missing.pcap"], "missing.pcap: No such file"),
+        (["--in", f"0={TOO_LONG}"], f"{TOO_LONG}: File name too long"),
         (["--in", "0=my.rules"], "my.rules: not a pcap"),
         (["--in", "in.pcap"], "expected PORT=CAPTURE"),
         (["--in", "8=in.pcap"], "no port 8"),
@@ -97,6 +99,14 @@ def test_unusable_input_gives_status_2_and_leaves_the_folder_alone(
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert message in result.stderr
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("folder", ["in.pcap/out", TOO_LONG], ids=["below a file", "too long"])
+def test_a_folder_that_cannot_be_made_gives_status_2(tmp_path, folder):
+    (tmp_path / "in.pcap").touch()
+    result = goldwire_flow(*EXAMPLE, "--out", folder, cwd=tmp_path)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert f"{folder}: cannot be written" in result.stderr
 
 
 def test_a_bad_rule_creates_no_folder(run, tmp_path):

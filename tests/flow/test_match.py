@@ -8,7 +8,7 @@ from scapy.layers.inet6 import (
     IPv6ExtHdrHopByHop,
     IPv6ExtHdrRouting,
 )
-from scapy.layers.l2 import Dot1AD, Dot1Q
+from scapy.layers.l2 import ARP, GRE, Dot1AD, Dot1Q
 
 from tests.flow.rig import MAC_A, MAC_B, eth, in_vxlan, ipv4, ipv6, rule, sent, tcp, to, udp
 
@@ -100,6 +100,14 @@ def test_icmp_types_and_tcp_flags_are_matched(rig):
     assert [rig.fate(eth() / ipv4() / ICMP(type=kind)) for kind in (8, 0)] == [1, "upcall"]
     assert rig.fate(eth() / ipv6() / ICMPv6EchoRequest()) == 2
     assert [rig.fate(eth() / ipv4() / tcp(flags=flags)) for flags in ("S", "SA")] == [3, "upcall"]
+
+
+def test_arp_sctp_and_gre_are_known_by_the_header_before_them(rig):
+    patterns = ["eth / arp_eth_ipv4", "vlan / arp_eth_ipv4", "ipv6 / sctp", "ipv4 / gre"]
+    rig.load(*(rule(pattern, to(port)) for port, pattern in enumerate(patterns)))
+    arp = ARP(hwsrc=MAC_A, psrc="10.0.0.1")
+    frames = [arp, Dot1Q() / arp, ipv6(nh=132), ipv4() / GRE(), ipv4() / udp()]
+    assert [rig.fate(eth() / frame) for frame in frames] == [0, 1, 2, 3, "upcall"]
 
 
 def test_the_tunnel_id_and_inner_headers_are_matched(rig):

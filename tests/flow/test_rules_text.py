@@ -7,9 +7,14 @@ import pytest
 
 from goldwire.errors import InputError
 from goldwire.flow import Console, Pipeline
-from tests.flow.rig import OUTER_V4
+from goldwire.flow.items import ITEM_FIELDS
+from goldwire.flow.testpmd.actions import ACTION_NAMES
+from goldwire.flow.testpmd.ports import SETTINGS
+from goldwire.flow.testpmd.tunnels import TUNNEL_COMMANDS
+from tests.flow.rig import OUTER_V4, rule
 
-VERDICTS = json.loads((Path(__file__).parents[1] / "data" / "testpmd-syntax.json").read_text())
+DATA = Path(__file__).parents[1] / "data"
+VERDICTS = json.loads((DATA / "testpmd-syntax.json").read_text())
 RULE = (
     "flow create 0 ingress pattern eth dst is 02:00:00:00:00:ab type is 0x86dd / end "
     "actions drop / end"
@@ -35,6 +40,14 @@ def test_syntax_agrees_with_testpmd(case):
     else:
         with pytest.raises(InputError, match="line 4"):
             load(DEFINITIONS + case["line"])
+
+
+def test_a_stored_file_with_every_accepted_form_still_loads():
+    text = (DATA / "every-form.rules").read_text()
+    assert len(load(text)[0].rules) == 17
+    fields = [field for fields in ITEM_FIELDS.values() for field in fields]
+    vocabulary = {*ITEM_FIELDS, *fields, *ACTION_NAMES, *SETTINGS, *TUNNEL_COMMANDS}
+    assert vocabulary - set(text.split()) == set()
 
 
 @pytest.mark.parametrize(
@@ -80,8 +93,14 @@ def test_every_way_of_saving_a_rule_gives_the_same_rule(saved, tmp_path):
         ("eth /\n udp / end actions drop / end", "line 3: at 'udp': udp cannot follow eth"),
         ("vlan vid is 5000 / end actions drop / end", "line 2: at 'vlan': .*5000 .* 12 bits"),
         ("eth / end actions port_id id 9 / end", "line 2: at 'port_id': no port 9"),
+        ("port_id id is 9 / end actions drop / end", "line 2: at 'port_id': no port 9"),
         ("eth / end actions vxlan_encap / end", "line 2: at 'vxlan_encap': no 'set vxlan'"),
         ("eth / end actions jump / end", "line 2: at '/': expected 'group'"),
+        ("eth / end actions passthru / end", "line 2: at 'passthru': not supported: 'jump'"),
+        ("eth / end actions port_id original 1 id 0 / end", "line 2: at '0': 'original 1'"),
+        ("any / ipv4 / end actions drop / end", "line 2: at '/': 'any' can only end"),
+        ("sctp / end actions drop / end", "line 2: at 'sctp': sctp must follow ipv4 or ipv6"),
+        ("ipv4 / gre protocol is 0x0800 / end", "line 2: at '/': gre protocol 0x800: only keyed"),
     ],
 )
 def test_an_error_names_the_file_the_line_and_the_word(rest, message):
@@ -92,6 +111,17 @@ def test_an_error_names_the_file_the_line_and_the_word(rest, message):
 def test_raw_headers_must_form_a_whole_tunnel():
     with pytest.raises(InputError, match="not all the outer headers of vxlan"):
         load("set raw_encap 0 eth / vxlan vni is 1 / end_set")
+
+
+def test_a_raw_field_must_fit():
+    with pytest.raises(InputError, match="at 'vlan': vlan vid 5000 does not fit in 12 bits"):
+        load("set raw_encap eth / vlan vid is 5000 / ipv4 / nvgre / end_set")
+
+
+@pytest.mark.parametrize("verb", ["create", "validate", "destroy", "flush", "query", "list"])
+def test_every_call_refuses_a_port_that_does_not_exist(verb):
+    with pytest.raises(InputError, match="line 1: at '9': no port 9"):
+        load(f"flow {verb} 9")
 
 
 def test_a_duplicate_names_its_twin():
@@ -117,8 +147,30 @@ def test_each_port_numbers_its_rules_from_zero():
         ("create 0 ingress pattern ipv4 dst spec 1.2.3.4", "covers src, which has no spec"),
         ("create 0 ingress pattern udp src is 1 dst spec 2", "dst has no mask, so it is ignored"),
         ("create 0 ingress pattern udp dst is 010", "octal, as in testpmd: this is 8"),
+        ("create 0 ingress pattern udp dst is 8472 / vxlan", "'set tunnel-port vxlan 8472'"),
+        ("create 0 ingress pattern ipv4 / gre / gre_key value is 1", "low byte is ignored"),
     ],
 )
 def test_what_would_surprise_gets_a_warning(command, warning):
     [note] = load(f"flow {command} / end actions drop / end")[1]
     assert warning in note
+
+
+@pytest.mark.parametrize(
+    ("command", "warning"),
+    [
+        (rule("geneve", "vxlan_decap"), "drops every geneve frame: use geneve_decap"),
+        ("set bond 1 active-backup 3 2", "the lowest number, not the first named"),
+        ("set raw_encap eth / ipv4 packet_id is 7 / nvgre / end_set", "packet_id is ignored"),
+    ],
+)
+def test_what_would_not_be_done_as_written_gets_a_warning(command, warning):
+    [note] = load(command)[1]
+    assert warning in note
+
+
+@pytest.mark.parametrize("fields", ["tci spec 0x2064", "vid spec 100 tci mask 0xfff"])
+def test_a_tag_may_be_written_whole_and_masked_by_its_parts_or_the_reverse(fields):
+    console, notes = load(rule(f"vlan {fields}", "drop"))
+    [expected] = load(rule("vlan vid is 100", "drop"))[0].rules
+    assert (console.rules[0].rule.conditions, notes) == (expected.rule.conditions, [])

@@ -165,6 +165,17 @@ def test_6_12b_an_egress_acl_knows_a_packet_after_a_rewrite(rig):
     assert rig.hits() == [1, 1, 1]
 
 
+def test_6_12b_both_acls_know_a_packet_that_the_first_upcalls_and_edits(rig):
+    pattern = "eth / ipv4 dst is 10.0.0.2"
+    rig.load(
+        rule(pattern, "mark id 7 / upcall / set_ipv4_dst ipv4_addr 10.9.9.9", "ingress acl"),
+        rule("eth / ipv4 dst is 10.9.9.9", to(1)),
+        rule(f"mark id is 7 / {pattern}", "count", "egress acl", port=1),
+    )
+    assert rig.send(FRAME) == sent(("upcall", FRAME), (1, eth() / ipv4(dst="10.9.9.9") / tcp()))
+    assert rig.hits() == [1, 1, 1]
+
+
 def test_6_12c_every_acl_group_is_searched(rig):
     rig.load(
         rule("eth / ipv4", "count", "group 1 ingress acl"),

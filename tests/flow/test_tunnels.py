@@ -67,6 +67,24 @@ def test_nvgre_both_ways_with_the_id_in_the_keys_high_bits(rig):
     _check_both_ways(rig, "nvgre", "tni 0x123456 flow-id 2", header)
 
 
+def test_nvgre_may_be_written_as_keyed_gre(rig):
+    gre = "gre protocol is 0x6558 / gre_key value is 0x138907"
+    addresses = "eth src is 02:00:00:00:aa:01 dst is 02:00:00:00:aa:02"
+    rig.load(
+        f"set raw_encap {addresses} / ipv6 src is fd00::1 dst is fd00::2 / {gre} / end_set",
+        "set raw_decap eth / ipv6 / gre / gre_key / end_set",
+        rule("tcp", f"raw_encap / {to(1)}"),
+        rule(f"eth / ipv6 / {gre}", f"raw_decap / {to(2)}"),
+    )
+    ours, other = (
+        outer_eth() / ipv6(tc=ECT0) / GRE(key_present=1, proto=0x6558, key=key) / INNER
+        for key in (0x138907, 0x138A07)
+    )
+    assert rig.send(INNER) == sent((1, ours))
+    assert rig.send(ours) == sent((2, INNER))
+    assert rig.fate(other) == "upcall"
+
+
 def test_stt_both_ways(rig):
     header = TCP(sport=7, dport=7471, seq=(18 + len(INNER)) << 16, flags="PA", window=0)
     stt = pack("!8xQ2x", 0x1122334455667788)

@@ -129,17 +129,18 @@ class MetersHoldTheirRatesThroughAChange(DeviceTest):
                 assert measured == pytest.approx(bits_per_second, rel=0.05), name
             await env.run(partial(set_rate, None))
         await env.drain()
-        await self._check_near_line_rate()
+        for share in (0.9, 0.99, 1):
+            await self._check_near_line_rate(share)
         entered = env.sources[0].frames_seen
         assert await env.run(env.driver.drops) == {DropReason.METER: entered - len(self._passed)}
 
-    async def _check_near_line_rate(self):
+    async def _check_near_line_rate(self, share):
         env, length = self.env, 1024
-        bytes_per_cycle = 0.9 * env.sources[0].lanes
+        bytes_per_cycle = share * env.sources[0].lanes
         rate = Rate(round(bytes_per_cycle * 8 * 10**6), 2 * length)
         env.set_stalls(gaps=Stalls(), backpressure=Stalls())
         await env.run(lambda: env.driver.configure_port(0, PortConfig(rate=rate)))
-        self.send([flow_frame(0, length)] * 150)
+        self.send([flow_frame(0, length)] * round(135 / share))
         await env.drain()
         cycles = self._passed[-1] - self._passed[-101]
         assert 100 * length / cycles == pytest.approx(bytes_per_cycle, rel=0.05)

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, Self
 
 import typer
 
-from goldwire.cli.flow_input import Arrival, Capture, arrivals
+from goldwire.cli.flow_input import NUMBER, Arrival, Capture, arrivals
 from goldwire.cli.flow_output import OutputFolder
 from goldwire.errors import InputError
 from goldwire.flow import Console, Counts, DropReason, Emitted, Pipeline, Rule
@@ -46,7 +46,7 @@ class _Chosen(NamedTuple):
     @classmethod
     def parse(cls, text: str, captures: list[Capture]) -> Self:
         port, _, number = text.rpartition(":")
-        if not (number.isdecimal() and (port.isdecimal() or not port)):
+        if not (NUMBER.fullmatch(number) and NUMBER.fullmatch(port or "0")):
             raise InputError(f"--explain {text}: expected a frame number, or PORT:NUMBER")
         return cls(int(port) if port else captures[0].port, int(number))
 

@@ -1,6 +1,7 @@
 """The captures of `goldwire flow`, merged into one stream of frames."""
 
 import heapq
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -8,6 +9,8 @@ from typing import NamedTuple, Self
 from goldwire.capture import CaptureReader, LinkType, ethernet_frame
 from goldwire.cli.progress import with_progress
 from goldwire.errors import InputError
+
+NUMBER = re.compile(r"[0-9]{1,18}")
 
 
 class Capture(NamedTuple):
@@ -19,7 +22,7 @@ class Capture(NamedTuple):
     @classmethod
     def parse(cls, argument: str, ports: int) -> Self:
         port, _, path = argument.partition("=")
-        if not (port.isascii() and port.isdigit() and path):
+        if not (NUMBER.fullmatch(port) and path):
             raise InputError(f"--in {argument}: expected PORT=CAPTURE, such as 0=traffic.pcap")
         if int(port) >= ports:
             raise InputError(f"--in {argument}: no port {port}: the ports are 0 to {ports - 1}")
@@ -28,7 +31,10 @@ class Capture(NamedTuple):
 
     @property
     def size(self) -> int:
-        return self.path.stat().st_size if self.path.is_file() else 0
+        try:
+            return self.path.stat().st_size
+        except OSError:  # reading it will say why
+            return 0
 
 
 class Arrival(NamedTuple):

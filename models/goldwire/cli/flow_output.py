@@ -1,5 +1,6 @@
 """The output folder of `goldwire flow`: afterwards it holds this run's captures and no older."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -29,10 +30,16 @@ class OutputFolder:
         self._folder = folder
         self._note = note
         self._writers: dict[str, PcapWriter] = {}
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder}: --out must be a folder, and this is a file")
+        try:
+            self._check([path for path in inputs if os.access(path, os.F_OK)])
+        except OSError as error:
+            raise self._unwritable(error) from error
+
+    def _check(self, inputs: list[Path]) -> None:
+        if self._folder.exists() and not self._folder.is_dir():
+            raise InputError(f"{self._folder}: --out must be a folder, and this is a file")
         for old in self._old_outputs():
-            if old.exists() and any(path.exists() and path.samefile(old) for path in inputs):
+            if old.exists() and any(path.samefile(old) for path in inputs):
                 raise InputError(f"{old}: this input would be replaced: choose another --out")
 
     def __enter__(self) -> Self:

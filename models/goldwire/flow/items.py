@@ -67,6 +67,7 @@ ITEM_FIELDS: Mapping[str, Mapping[str, ItemField]] = {
         "inner_type": ItemField(16),
         "has_more_vlan": ItemField(1, "vlan2"),
     },
+    "arp_eth_ipv4": {},
     "ipv4": {
         **_source_and_destination(32, "ipv4"),
         "tos": ItemField(8),
@@ -85,6 +86,8 @@ ITEM_FIELDS: Mapping[str, Mapping[str, ItemField]] = {
     "ipv6_frag_ext": {"frag_data": ItemField(16)},
     "tcp": {**_source_and_destination(16), "flags": ItemField(8)},
     "udp": _source_and_destination(16),
+    "sctp": {},
+    "gre": {},
     "icmp": _ICMP,
     "icmp6": _ICMP,
     "vxlan": {"vni": ItemField(24, in_default_mask=True)},
@@ -93,6 +96,19 @@ ITEM_FIELDS: Mapping[str, Mapping[str, ItemField]] = {
     "pbb": {"isid": ItemField(24, in_default_mask=True)},
     "stt": {"context": ItemField(64, in_default_mask=True)},
 }
+
+
+TCI_FIELDS = ("tci", "pcp", "dei", "vid")
+
+
+def field_value(kind: str, values: Mapping[str, int], name: str) -> int:
+    """Read a field of a spec or last. A tag's TCI may be given whole or by its parts."""
+    if kind != "vlan" or name not in TCI_FIELDS:
+        return values.get(name, 0)
+    fields, tci = ITEM_FIELDS["vlan"], 0
+    for part in TCI_FIELDS:
+        tci |= values.get(part, 0) << fields[part].shift
+    return tci >> fields[name].shift & fields[name].full_mask
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from goldwire.flow.errors import ErrorType, FlowError
-from goldwire.flow.items import ITEM_FIELDS, Item
-from goldwire.wire import EtherType
+from goldwire.flow.items import ITEM_FIELDS, Item, field_value
+from goldwire.wire import EtherType, IpProtocol
 
 INNER = "inner."
 
+_SCTP = 132
 _LINK = ("eth", "vlan", "vlan2")
 _IP = ("ipv4", "ipv6")
 _TUNNELS = ("vxlan", "geneve", "nvgre", "pbb", "stt")
-# The headers that each header may follow. Any of them may also open a pattern.
+# The headers that each header may follow. Any that is parsed may also open a pattern.
 _FOLLOWS = {
     "eth": _TUNNELS,
     "vlan": ("eth",),
@@ -30,6 +31,18 @@ _FOLLOWS = {
     "nvgre": _IP,
     "pbb": _LINK,
     "stt": ("tcp",),
+    "arp_eth_ipv4": _LINK,
+    "sctp": _IP,
+    "gre": _IP,
+}
+# These are not parsed, and are known only by the type that the header before them gives.
+_ANNOUNCED_AS = {"arp_eth_ipv4": EtherType.ARP, "sctp": _SCTP, "gre": IpProtocol.GRE}
+_NEXT_TYPE = {
+    "eth": ("eth.type", 0xFFFF),
+    "vlan": ("vlan.inner_type", 0xFFFF),
+    "vlan2": ("vlan2.inner_type", 0xFFFF),
+    "ipv4": ("ipv4.proto", 0xFF),
+    "ipv6": ("ipv6.proto", 0xFF),
 }
 
 
@@ -52,7 +65,7 @@ def exactly(field: str, value: int, mask: int) -> Condition:
 
 def conditions_of(pattern: Sequence[Item]) -> Iterator[Condition]:
     """Yield what a frame must meet, or raise FlowError for an invalid pattern."""
-    level, previous = "", None
+    level, previous = "", ""
     for item in pattern:
         _check_values(item)
         if item.type not in _FOLLOWS:
@@ -60,7 +73,10 @@ def conditions_of(pattern: Sequence[Item]) -> Iterator[Condition]:
             continue
         header = "vlan2" if item.type == "vlan" and previous == "vlan" else item.type
         _check_order(item, header, previous, level)
-        if header != "eth":  # every frame has it, and so has every recognised tunnel
+        if header in _ANNOUNCED_AS:
+            key, mask = _NEXT_TYPE[previous]
+            yield exactly(level + key, int(_ANNOUNCED_AS[header]), mask)
+        elif header != "eth":  # every frame has it, and so has every recognised tunnel
             yield exactly(level + header, 1, mask=1)
         yield from _field_conditions(item, level, header)
         previous = header
@@ -68,13 +84,15 @@ def conditions_of(pattern: Sequence[Item]) -> Iterator[Condition]:
             level = INNER
 
 
-def _check_order(item: Item, header: str, previous: str | None, level: str) -> None:
+def _check_order(item: Item, header: str, previous: str, level: str) -> None:
     if header == "vlan" and previous == "vlan2":
         raise _beyond_parser(item, "a third vlan item: only two tags are parsed")
     if header in _TUNNELS and level:
         raise _beyond_parser(item, f"{header} inside a tunnel: decapsulate and jump first")
-    if previous is not None and previous not in _FOLLOWS[header]:
-        allowed = " or ".join(name for name in _FOLLOWS[header] if name in ITEM_FIELDS)
+    allowed = " or ".join(name for name in _FOLLOWS[header] if name in ITEM_FIELDS)
+    if not previous and header in _ANNOUNCED_AS:
+        raise FlowError(ErrorType.ITEM, f"{header} must follow {allowed}", cause=item)
+    if previous and previous not in _FOLLOWS[header]:
         message = f"{item.type} cannot follow {previous.replace('vlan2', 'vlan')}, only {allowed}"
         raise FlowError(ErrorType.ITEM, message, cause=item)
 
@@ -116,8 +134,8 @@ def _field_conditions(item: Item, level: str, header: str) -> Iterator[Condition
             mask = item.mask.get(name, 0) & field.full_mask
         if not mask:
             continue
-        low = item.spec.get(name, 0) & mask
-        last = (item.last or {}).get(name, 0)
+        low = field_value(item.type, item.spec, name) & mask
+        last = field_value(item.type, item.last or {}, name)
         high = last & mask if last else low
         if high < low:
             message = f"{item.type} {name}: last ({high}) is below spec ({low})"

@@ -12,7 +12,7 @@ from goldwire.flow.journey import Explain, Journey, Stage, State
 from goldwire.flow.meter import Bucket, Rate
 from goldwire.flow.ports import PortConfig, Ports
 from goldwire.flow.results import Channel, Counts, DropReason, Emitted, Outcome
-from goldwire.flow.rule import Rule, all_actions, check_port, check_ports
+from goldwire.flow.rule import Rule, all_actions, check_port, check_ports, check_unique
 from goldwire.flow.settings import Settings
 from goldwire.flow.table import Entry, Table
 from goldwire.wire import ETHERNET_SIZE
@@ -76,9 +76,7 @@ class Pipeline:
             if isinstance(action, act.Meter) and action.id not in self._state.meters:
                 message = f"meter {action.id} has not been set"
                 raise FlowError(ErrorType.ACTION_CONF, message, cause=action)
-        if twin := self._by_identity.get(rule.identity):
-            message = f"{twin.name or 'another rule'} has the same pattern, group and priority"
-            raise FlowError(ErrorType.UNSPECIFIED, message, code=errno.EEXIST)
+        check_unique(rule, self._by_identity)
 
     def create(self, rule: Rule) -> Rule:
         """Install a rule, and return it as its own handle."""
@@ -96,6 +94,7 @@ class Pipeline:
 
     def flush(self, port: int) -> None:
         """Destroy the rules that were created on a port."""
+        check_port(port, self.settings.ports)
         for rule in [rule for rule in self._entries if rule.port == port]:
             self.destroy(rule)
 

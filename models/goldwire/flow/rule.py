@@ -1,7 +1,7 @@
 """A flow rule, checked as far as that can be done without knowing the pipeline."""
 
 import errno
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from goldwire.flow import actions as act
@@ -13,6 +13,7 @@ from goldwire.flow.pattern import Condition, conditions_of, exactly
 MAX_ACTIONS = 32
 MAX_GENEVE_OPTIONS = 252
 _PORT_MASK = 0xFFFF
+_PORT_ITEMS = ("represented_port", "port_id")
 _STEERING = (act.Output, act.Queue, act.Rss, act.Jump, act.Upcall)
 _IN_ACL = (act.Count, act.Age, act.Mark, act.SetField, act.Meter, act.Upcall, act.Drop)
 
@@ -84,12 +85,19 @@ def check_port(
 def check_ports(rule: Rule, ports: int) -> None:
     """Refuse a rule that names a port which a pipeline of this size lacks."""
     check_port(rule.port, ports)
-    for condition in rule.conditions:
-        if condition.field == "port":
-            check_port(condition.low, ports, ErrorType.ITEM_SPEC)
+    for item in rule.pattern:
+        if item.type in _PORT_ITEMS:
+            for condition in conditions_of([item]):
+                check_port(condition.low, ports, ErrorType.ITEM_SPEC, item)
     for action in all_actions(rule.actions):
         if isinstance(action, act.Output):
             check_port(action.port, ports, ErrorType.ACTION_CONF, action)
+
+
+def check_unique(rule: Rule, by_identity: Mapping[Hashable, Rule]) -> None:
+    if twin := by_identity.get(rule.identity):
+        message = f"{twin.name or 'another rule'} has the same pattern, group and priority"
+        raise FlowError(ErrorType.UNSPECIFIED, message, code=errno.EEXIST)
 
 
 def all_actions(actions: Iterable[Action]) -> Iterator[Action]:

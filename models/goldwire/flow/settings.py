@@ -19,5 +19,5 @@ class Settings:
     """Whether decapsulation verifies the outer IPv4, UDP and STT checksums."""
     default_rate: Rate | None = None
     """The limit on what enters each port that has no rate of its own."""
-    shed_upcalls: bool = False
+    shed_upcalls: bool = True
     """Whether the RTL drops an upcall that finds its queue full. The model has no queue."""

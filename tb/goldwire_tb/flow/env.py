@@ -1,6 +1,7 @@
 """The pyuvm environment: agents on every port, the real driver, and the scoreboard."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -92,7 +93,9 @@ class FlowEnv(uvm_env):
     async def probe(self) -> None:
         """Attach the driver, and give the model the sizes that the hardware reports."""
         self.driver = await self.run(lambda: FlowDriver(self.bus, tick_ns=CYCLE_NS))
-        self.model.configure(self.driver.settings)
+        # The model has no queues, so it can predict every frame only if none is shed.
+        self.model.configure(replace(self.driver.settings, shed_upcalls=False))
+        await self.run(lambda: self.driver.configure(self.model.settings))
 
     async def copy_settings(self) -> None:
         """Give the RTL the model's settings, ports, links and meters."""

@@ -11,7 +11,7 @@ from goldwire.driver.flow.program import Draft, compile_actions
 from goldwire.driver.flow.table import ACLS, Installed, Table, table_id
 from goldwire.flow import ErrorType, FlowError, Rate, Rule
 from goldwire.flow import actions as act
-from goldwire.flow.rule import all_actions, check_ports
+from goldwire.flow.rule import all_actions, check_port, check_ports, check_unique
 from goldwire.regs.flow import Fate, Meter, TableId
 
 DEFAULT_TICK_NS = 1000
@@ -80,6 +80,7 @@ class RuleStore:
         return self.installed[rule]
 
     def rules_of(self, port: int) -> list[Rule]:
+        check_port(port, self._limits.ports)
         return [rule for rule in self.installed if rule.port == port]
 
     def set_meter(self, meter: int, rate: Rate | None) -> Change:
@@ -91,9 +92,7 @@ class RuleStore:
 
     def _place(self, rule: Rule) -> tuple[Installed, Change]:
         check_ports(rule, self._limits.ports)
-        if twin := self._by_identity.get(rule.identity):
-            message = f"{twin.name or 'another rule'} has the same pattern, group and priority"
-            raise FlowError(ErrorType.UNSPECIFIED, message, code=errno.EEXIST)
+        check_unique(rule, self._by_identity)
         table = self.tables.get(table_id(rule.attr))
         if table is None:
             raise unsupported(

@@ -28,7 +28,6 @@ _ENCAPS = {f"{kind.value}_encap": kind for kind in TunnelType}
 # What each action makes, and the name and format of its one argument.
 _WITH_ARGUMENT: dict[str, tuple[Callable[[int], Action], str, tuple[str, int]]] = {
     "represented_port": (act.Output, "ethdev_port_id", _SHORT),
-    "port_id": (act.Output, "id", _LONG),
     "queue": (act.Queue, "index", _SHORT),
     "jump": (act.Jump, "group", _LONG),
     "mark": (act.Mark, "id", _LONG),
@@ -49,8 +48,16 @@ _WITH_ARGUMENT: dict[str, tuple[Callable[[int], Action], str, tuple[str, int]]] 
     "set_tp_dst": (_set(Field.TP_DST), "port", _SHORT),
     "set_ttl": (_set(Field.TTL), "ttl_value", _BYTE),
 }
-_OTHERS = ("count", "rss", "sample", "set_meta", "raw_encap", "raw_decap", "void", "end")
-_NAMES = (*_PLAIN, *_ENCAPS, *_WITH_ARGUMENT, *_OTHERS)
+_OTHERS = ("port_id", "count", "rss", "sample", "set_meta", "raw_encap", "raw_decap")
+ACTION_NAMES = (*_PLAIN, *_ENCAPS, *_WITH_ARGUMENT, *_OTHERS, "void", "end")
+_LACKING = {
+    "passthru": "'jump' to the next rule's group, or give the rule the attribute 'acl'",
+    "modify_field": "use set_ipv4_dst, set_ttl and their like",
+    "set_tag": "use 'set_meta data' or 'mark id'",
+    "flag": "use 'mark id'",
+    "port_representor": "use 'represented_port ethdev_port_id' for a port, or 'upcall'",
+}
+_RSS_HASH_OPTIONS = ("types", "func", "level", "key", "key_len")
 
 
 @dataclass(slots=True)
@@ -73,7 +80,7 @@ class ActionList:
 def parse_actions(words: Words, defined: Definitions) -> ActionList:
     """Parse slash-separated actions up to `end`."""
     parsed = ActionList()
-    while (name := words.choose(_NAMES, "an action or 'end'")) != "end":
+    while (name := words.choose(ACTION_NAMES, "an action or 'end'", lacking=_LACKING)) != "end":
         word = words.last
         try:
             if name != "void":
@@ -100,6 +107,8 @@ def _parse_action(name: str, words: Words, defined: Definitions) -> Action:
             raise _Undefined(f"set {_ENCAPS[name].value}")
         return act.Encap(defined.tunnels[_ENCAPS[name]])
     match name:
+        case "port_id":
+            return _parse_port_id(words)
         case "count":
             words.arguments({"identifier": _LONG}, optional=["identifier"])
             return act.Count()
@@ -110,6 +119,13 @@ def _parse_action(name: str, words: Words, defined: Definitions) -> Action:
         case "sample":
             return _parse_sample(words, defined)
     return _parse_raw(name, words, defined)
+
+
+def _parse_port_id(words: Words) -> Action:
+    values = words.arguments({"id": _LONG, "original": ("number", 1)}, optional=["original"])
+    if values.get("original"):
+        raise words.error("'original 1' is not supported: name the port by 'id' alone")
+    return act.Output(values["id"])
 
 
 def _parse_sample(words: Words, defined: Definitions) -> Action:
@@ -130,11 +146,16 @@ def _parse_raw(name: str, words: Words, defined: Definitions) -> Action:
 def _parse_rss(words: Words) -> Action:
     queues = []
     while words.peek() not in ("/", None):
-        if words.choose(["queues", "types"]) == "types":
-            words.warn("ignored: the hash always covers addresses, protocol and ports")
-            while words.take("'end'") != "end":
-                pass
+        option = words.choose(["queues", *_RSS_HASH_OPTIONS])
+        if option == "queues":
+            while not words.skip("end"):
+                queues.append(words.number(16))
             continue
-        while not words.skip("end"):
-            queues.append(words.number(16))
-    return act.Rss(tuple(queues))
+        words.warn("ignored: the hash is always a CRC of addresses, protocol and ports")
+        if option == "types":
+            while not words.skip("end"):
+                words.take("'end'")
+        else:
+            words.take("a value")
+    # Without a list testpmd takes all the port's queues, and it starts with one.
+    return act.Rss(tuple(queues or [0]))

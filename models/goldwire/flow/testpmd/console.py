@@ -1,23 +1,28 @@
 """Runs testpmd's commands on a pipeline."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from goldwire.errors import InputError
 from goldwire.flow.errors import FlowError
 from goldwire.flow.pipeline import Pipeline
-from goldwire.flow.rule import Rule
+from goldwire.flow.rule import Rule, check_port
 from goldwire.flow.testpmd import ports
 from goldwire.flow.testpmd.actions import Definitions, parse_actions
 from goldwire.flow.testpmd.rules import RuleText, parse_rule
+from goldwire.flow.testpmd.surprises import tunnel_surprises
 from goldwire.flow.testpmd.text import Words, read_rules, split_commands
 from goldwire.flow.testpmd.tunnels import TUNNEL_COMMANDS, parse_raw_tunnel, parse_tunnel
 
-# A pasted session may start and stop forwarding, which means nothing here.
-_IGNORED = ("start", "stop", "quit")
-_COMMANDS = ("flow", "set", "port", "mac_addr", *_IGNORED)
+# A pasted session also drives and inspects testpmd itself, which means nothing here.
+_IGNORED = re.compile(
+    r"(start|stop|quit|show|clear|port (start|stop)|port config all [rt]x[qd]"
+    r"|set (fwd|verbose|log)|flow (dump|aged))( |$)"
+)
+_COMMANDS = ("flow", "set", "port", "mac_addr", "start", "stop", "quit", "show", "clear")
+_LACKING = dict.fromkeys(["add", "create"], "make a meter with 'set meter ID bps N'")
 _FLOW_VERBS = ("create", "validate", "destroy", "flush", "query", "list")
 _DEFINITIONS = (*TUNNEL_COMMANDS, "raw_encap", "raw_decap", "sample_actions")
 
@@ -66,39 +71,47 @@ class Console:
             words.finish()
 
     def _run_command(self, words: Words) -> None:
-        match words.choose(_COMMANDS, "a command"):
+        if _IGNORED.match(str(words)):
+            words.skip_rest()
+            return
+        match words.choose(_COMMANDS, "a command", lacking=_LACKING):
             case "flow":
                 self._flow(words)
             case "set":
                 self._set(words)
             case "port":
-                ports.set_mtu(words, self._pipeline)
+                ports.configure_port(words, self._pipeline)
             case "mac_addr":
                 ports.set_mac(words, self._pipeline)
 
     def _flow(self, words: Words) -> None:
-        match words.choose(_FLOW_VERBS):
+        words.choose(_FLOW_VERBS)
+        verb, port = words.last, words.number(16)
+        check_port(port, self._pipeline.settings.ports)
+        match verb.text:
             case "create":
-                self._create(words, parse_rule(words, self._defined))
+                self._create(words, parse_rule(verb, port, words, self._defined))
             case "validate":
-                self._validate(words, parse_rule(words, self._defined))
+                self._validate(words, parse_rule(verb, port, words, self._defined))
             case "destroy":
-                self._destroy(words, words.number(16))
+                self._destroy(words, port)
             case "flush":
-                port = words.number(16)
+                words.finish()
                 self._pipeline.flush(port)
                 self._created[port].clear()
             case "query":
-                self._query(words, words.number(16))
+                self._query(words, port)
             case "list":
-                for created in self._created[words.number(16)].values():
+                for created in self._created[port].values():
                     words.warn(f"rule {created.id}: {created.text}")
 
     def _create(self, words: Words, text: RuleText) -> None:
         try:
             rule = self._pipeline.create(text.build())
         except FlowError as error:
-            raise InputError(f"{words.place(text.word_at_fault(error))}: {error}") from error
+            raise words.error(str(error), text.word_at_fault(error)) from error
+        for surprise in tunnel_surprises(rule, self._pipeline.settings):
+            words.warn(surprise, text.verb)
         by_id = self._created[rule.port]
         rule_id = next(reversed(by_id), -1) + 1
         by_id[rule_id] = CreatedRule(rule_id, words.first.line, str(words), rule)

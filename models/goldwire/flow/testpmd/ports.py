@@ -6,6 +6,7 @@ from typing import Any
 from goldwire.flow.meter import Rate
 from goldwire.flow.pipeline import Pipeline
 from goldwire.flow.ports import BondMode
+from goldwire.flow.rule import check_port
 from goldwire.flow.testpmd.text import Words
 
 SETTINGS = (
@@ -21,11 +22,17 @@ SETTINGS = (
 )
 
 
-def set_mtu(words: Words, pipeline: Pipeline) -> None:
-    """`port config mtu PORT BYTES`"""
+def configure_port(words: Words, pipeline: Pipeline) -> None:
+    """`port config`, then `mtu PORT BYTES` or `PORT udp_tunnel_port add TUNNEL NUMBER`."""
     words.choose(["config"])
-    words.choose(["mtu"])
-    _change(pipeline, words.number(16), mtu=words.number(16))
+    if (words.peek() or "").isdigit():
+        check_port(words.number(16), pipeline.settings.ports)
+        words.choose(["udp_tunnel_port"])
+        words.choose(["add"])
+        _set_tunnel_port(words, pipeline)
+    else:
+        words.choose(["mtu"])
+        _change(pipeline, words.number(16), mtu=words.number(16))
 
 
 def set_mac(words: Words, pipeline: Pipeline) -> None:
@@ -54,10 +61,14 @@ def apply_setting(setting: str, words: Words, pipeline: Pipeline) -> None:
         case "port-rate":
             _change(pipeline, words.number(16), rate=_rate(words))
         case "tunnel-port":
-            tunnel = words.choose(["vxlan", "geneve"])
-            _configure(pipeline, **{f"{tunnel}_port": words.number(16)})
+            _set_tunnel_port(words, pipeline)
         case "verify-checksums":
             _configure(pipeline, verify_checksums=_is_on(words))
+
+
+def _set_tunnel_port(words: Words, pipeline: Pipeline) -> None:
+    tunnel = words.choose(["vxlan", "geneve"])
+    _configure(pipeline, **{f"{tunnel}_port": words.number(16)})
 
 
 def _set_bond(words: Words, pipeline: Pipeline) -> None:
@@ -66,6 +77,8 @@ def _set_bond(words: Words, pipeline: Pipeline) -> None:
     members = [words.number(16)]
     while words.peek() is not None:
         members.append(words.number(16))
+    if mode is BondMode.ACTIVE_BACKUP and members != sorted(members):
+        words.warn("the active member is the live one with the lowest number, not the first named")
     _change(pipeline, port, bond=tuple(members), bond_mode=mode)
 
 

@@ -6,11 +6,18 @@ from goldwire.flow.errors import FlowError
 from goldwire.flow.items import ITEM_FIELDS, Item
 from goldwire.flow.rule import Attr, Rule, all_actions
 from goldwire.flow.testpmd.actions import ActionList, Definitions, parse_actions
-from goldwire.flow.testpmd.items import mask_surprises, parse_item
+from goldwire.flow.testpmd.gre import parse_gre_pattern
+from goldwire.flow.testpmd.items import parse_item
+from goldwire.flow.testpmd.surprises import mask_surprises
 from goldwire.flow.testpmd.text import Word, Words
 
 _FLAGS = ("ingress", "egress", "transfer", "acl")
-_ITEMS = (*ITEM_FIELDS, "end")
+_ITEMS = (*ITEM_FIELDS, "any", "end")
+_LACKING = {
+    "tag": "match 'meta data' or 'mark id'",
+    "port_representor": "match 'represented_port ethdev_port_id'",
+    "geneve-opt": "options are skipped, never matched",
+}
 
 
 @dataclass(slots=True)
@@ -43,14 +50,13 @@ class RuleText:
         return self.verb
 
 
-def parse_rule(words: Words, defined: Definitions) -> RuleText:
-    verb = words.last
-    port = words.number(16)
+def parse_rule(verb: Word, port: int, words: Words, defined: Definitions) -> RuleText:
+    """Parse what follows the port."""
     attr = _parse_attr(words)
     items = []
-    while (name := words.choose(_ITEMS, "an item or 'end'")) != "end":
+    while (name := words.choose(_ITEMS, "an item or 'end'", lacking=_LACKING)) != "end":
         word = words.last
-        item = parse_item(name, ITEM_FIELDS[name], words)
+        item = _parse_pattern_item(name, words)
         for surprise in mask_surprises(item):
             words.warn(surprise, word)
         items.append((word, item))
@@ -58,6 +64,16 @@ def parse_rule(words: Words, defined: Definitions) -> RuleText:
     actions = parse_actions(words, defined)
     words.finish()
     return RuleText(verb, port, attr, items, actions)
+
+
+def _parse_pattern_item(name: str, words: Words) -> Item:
+    if name == "gre":
+        return parse_gre_pattern(words)
+    if name != "any":
+        return parse_item(name, ITEM_FIELDS[name], words)
+    if not words.skip("/") or words.peek() != "end":
+        raise words.error("'any' can only end a pattern, and takes no fields")
+    return Item("void")
 
 
 def _parse_attr(words: Words) -> Attr:

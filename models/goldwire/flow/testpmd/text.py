@@ -100,14 +100,14 @@ class Words:
     def __str__(self) -> str:
         return " ".join(word.text for word in self._words)
 
-    def place(self, word: Word) -> str:
+    def _place(self, word: Word) -> str:
         return f"{self._source}: line {word.line}: at {word.text[:_LONGEST_QUOTED]!r}"
 
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self.place(self.last)}: {cause}")
+    def error(self, cause: str, word: Word | None = None) -> InputError:
+        return InputError(f"{self._place(word or self.last)}: {cause}")
 
     def warn(self, message: str, word: Word | None = None) -> None:
-        self._warn(f"{self.place(word or self.last)}: {message}")
+        self._warn(f"{self._place(word or self.last)}: {message}")
 
     def peek(self) -> str | None:
         return self._words[self._next].text if self._next < len(self._words) else None
@@ -124,11 +124,19 @@ class Words:
         self._next += is_next
         return is_next
 
-    def choose(self, choices: Collection[str], what: str = "") -> str:
+    def skip_rest(self) -> None:
+        self._next = len(self._words)
+
+    def choose(
+        self, choices: Collection[str], what: str = "", *, lacking: Mapping[str, str] | None = None
+    ) -> str:
+        """Take one of these words. `lacking` has advice for others that testpmd would take."""
         listed = ", ".join(f"'{choice}'" for choice in choices)
         word = self.take(what or (listed if len(choices) == 1 else f"one of {listed}"))
         if word in choices:
             return word
+        if lacking and word in lacking:
+            raise self.error(f"not supported: {lacking[word]}")
         if "/" in word and word != "/":
             raise self.error("a slash needs a space on each side")
         if close := difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.75):

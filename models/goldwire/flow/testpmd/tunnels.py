@@ -1,7 +1,8 @@
 """Parses the `set` commands that describe tunnels."""
 
 from goldwire.flow.actions import Tunnel, TunnelType
-from goldwire.flow.items import ITEM_FIELDS, ItemField
+from goldwire.flow.items import ITEM_FIELDS, ItemField, field_value
+from goldwire.flow.testpmd.gre import FLOW_ID_BITS, parse_gre
 from goldwire.flow.testpmd.items import parse_item
 from goldwire.flow.testpmd.text import Words
 from goldwire.wire import EtherType
@@ -21,7 +22,18 @@ _DEFAULT_TTL = 64
 _SHORT = ("number", 16)
 _OPTIONAL = ("vlan-tci", "ip-tos", "ip-ttl", "udp-src", "udp-dst", "tcp-src", "tcp-dst")
 # Lengths and next-header types may be given, as testpmd needs them, but are worked out here.
-_RAW_FIELDS = {**ITEM_FIELDS, "geneve": {**ITEM_FIELDS["geneve"], "optlen": ItemField(6)}}
+_RAW_FIELDS = {
+    **{name: ITEM_FIELDS[name] for name in ("eth", "vlan", "ipv6", "udp", "tcp")},
+    **{kind.value: ITEM_FIELDS[kind.value] for kind in TunnelType},
+    "ipv4": {
+        **ITEM_FIELDS["ipv4"],
+        "version_ihl": ItemField(8),
+        "length": ItemField(16),
+        "packet_id": ItemField(16),
+    },
+    "geneve": {**ITEM_FIELDS["geneve"], "optlen": ItemField(6)},
+}
+_ALWAYS_SENT = {"version_ihl": 0x45, "packet_id": 0, "fragment_offset": 0x4000, "flow": 0}
 _CARRIERS = {TunnelType.VXLAN: "udp", TunnelType.GENEVE: "udp", TunnelType.STT: "tcp"}
 
 
@@ -70,14 +82,16 @@ def parse_raw_tunnel(words: Words) -> Tunnel:
     """Parse the headers of `set raw_encap` or `set raw_decap`, which must form a known tunnel."""
     headers: dict[str, dict[str, int]] = {}
     options = b""
-    names = [*ITEM_FIELDS, "geneve-opt", "end_set"]
+    names = [*_RAW_FIELDS, "gre", "geneve-opt", "end_set"]
     while (name := words.choose(names, "a header or 'end_set'")) != "end_set":
         if name == "geneve-opt":
             options += _geneve_option(words)
         elif name in headers:
             raise words.error("each header may appear only once")
+        elif name == "gre":
+            headers["nvgre"] = _raw_gre(words)
         else:
-            headers[name] = dict(parse_item(name, _RAW_FIELDS[name], words).spec or {})
+            headers[name] = _raw_header(name, words)
     kind = next((kind for kind in TunnelType if kind.value in headers), None)
     if kind is None:
         raise words.error("the headers must include vxlan, geneve, nvgre, pbb or stt")
@@ -89,20 +103,35 @@ def parse_raw_tunnel(words: Words) -> Tunnel:
     return _tunnel_of(kind, headers, options)
 
 
+def _raw_header(name: str, words: Words) -> dict[str, int]:
+    word = words.last
+    values = dict(parse_item(name, _RAW_FIELDS[name], words).spec or {})
+    for field, value in values.items():
+        if value >> (bits := _RAW_FIELDS[name][field].bits):
+            raise words.error(f"{name} {field} {value} does not fit in {bits} bits", word)
+        if value != (sent := _ALWAYS_SENT.get(field, value)):
+            words.warn(f"{field} is ignored: a tunnel's is always {sent:#x}", word)
+    return values
+
+
+def _raw_gre(words: Words) -> dict[str, int]:
+    _, key = parse_gre(words)
+    if key is None:
+        raise words.error("'gre_key' must follow: only keyed GRE with Ethernet is supported")
+    tni, flow_id = divmod((key.spec or {}).get("value", 0), 1 << FLOW_ID_BITS)
+    return {"tni": tni, "flow_id": flow_id}
+
+
 def _tunnel_of(kind: TunnelType, headers: dict[str, dict[str, int]], options: bytes) -> Tunnel:
     eth, vlan = headers.get("eth", {}), headers.get("vlan")
     ip = headers.get("ipv4") or headers.get("ipv6", {})
     ports = headers.get("udp") or headers.get("tcp", {})
-    tags = ITEM_FIELDS["vlan"]
-    tci = sum(
-        v << tags[n].shift for n, v in (vlan or {}).items() if n in ("tci", "pcp", "dei", "vid")
-    )
     return Tunnel(
         type=kind,
         id=headers[kind.value].get(_id_field(kind)[0], 0),
         eth_src=eth.get("src", 0),
         eth_dst=eth.get("dst", 0),
-        vlan_tci=None if vlan is None else tci,
+        vlan_tci=None if vlan is None else field_value("vlan", vlan, "tci"),
         ipv6="ipv6" in headers,
         ip_src=ip.get("src", 0),
         ip_dst=ip.get("dst", 0),
@@ -110,6 +139,7 @@ def _tunnel_of(kind: TunnelType, headers: dict[str, dict[str, int]], options: by
         ttl=ip.get("ttl") or ip.get("hop") or _DEFAULT_TTL,
         src_port=ports.get("src", 0),
         dst_port=ports.get("dst") or None,
+        flow_id=headers[kind.value].get("flow_id", 0),
         options=options,
     )
 
