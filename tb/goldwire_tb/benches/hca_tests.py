@@ -154,8 +154,11 @@ class Soak(_RandomTest):
     long_stall_share = 0.05
 
     def drive(self, traffic: RandomTraffic) -> None:
-        while self.env.rx.frames_seen + self.env.tx.frames_seen < self.settings["frames"]:
+        frames = 0
+        while frames < self.settings["frames"]:
             traffic.run_round()
+            frames = self.env.rx.frames_seen + self.env.tx.frames_seen
+            self.logger.info("%d frames have passed every check", frames)
 
 
 @pyuvm.test()
