@@ -59,7 +59,9 @@ def table_fill() -> float:
 
 
 def rtl_verdicts() -> Iterator[bool]:
-    result = simulate(flow_design("fast"), "benchmarks.flow_bench", wall_limit_s=3600)
+    result = simulate(
+        flow_design("fast"), "benchmarks.flow_bench", sim_limit_us=100_000, wall_limit_s=3600
+    )
     for direction, figures in json.loads((result.folder / FIGURES_FILE).read_text()).items():
         latency = figures.pop("latency")
         for case, rate in figures.items():

@@ -35,6 +35,8 @@ SHORTEST, LONGEST = 60, 9216
 # Every place in a beat at which a frame can end, for the first three beats, then long frames.
 LENGTHS = (*range(SHORTEST, 193), 256, 257, 1024, 1025, 1514, 4096, 4097, LONGEST)
 BEATS_PER_RUN = 300
+# Every length is sent too, once, in unbroken runs of this many neighbours.
+LENGTHS_PER_RUN = 64
 MIXED_FRAMES = 2000
 
 
@@ -79,12 +81,21 @@ class Speed(FlowTest):
         worst = min(by_length, key=by_length.__getitem__)
         figures = {
             f"worst fixed length ({worst} bytes)": by_length[worst],
+            "every length, worst run": await self._worst_run(port, longest),
             "64 bytes": by_length[64],
             "64 bytes, one flow": await self._beat_rate(port, [64] * BEATS_PER_RUN, flows=1),
             "mixed lengths": await self._beat_rate(port, mixed, FLOWS),
         }
         await self._send(port, [64], flows=1)
         return {**figures, "latency": self._left[0].first_cycle - self._entered[0].first_cycle}
+
+    async def _worst_run(self, port: int, longest: int) -> float:
+        rates = []
+        for first in range(SHORTEST, longest + 1, LENGTHS_PER_RUN):
+            lengths = range(first, min(first + LENGTHS_PER_RUN, longest + 1))
+            # A run's first frame only starts the clock.
+            rates.append(await self._beat_rate(port, [first, *lengths], FLOWS))
+        return min(rates)
 
     async def _beat_rate(self, port: int, lengths: Sequence[int], flows: int) -> float:
         """The share of cycles in which the busier side moves a beat, after the first frame."""
