@@ -1,7 +1,6 @@
 """Holds the values that the RTL's registers give to the model's."""
 
 from goldwire.hca import Hca
-
 from goldwire.regs import hca as layout
 from goldwire.regs.hca import COMMAND_STATUS, COUNTERS, Counter
 from goldwire.regs.layout import Register
