@@ -21,6 +21,7 @@ from goldwire.verbs import (
     RecvWR,
     SendFlags,
     SendWR,
+    VerbsError,
     WrOpcode,
     inc_rkey,
 )
@@ -136,10 +137,16 @@ class Victim:
             self._posted[_SEND_ID] += 1
 
     def pause_or_resume(self, state: QpState) -> None:
-        if state in (QpState.SQD, QpState.SQE):
-            self.qp.modify(qp_state=QpState.RTS)
-        elif state == QpState.RTS and Feature.DRAIN in self._features:
-            self.qp.modify(qp_state=QpState.SQD, en_sqd_async_notify=True)
+        try:
+            if state in (QpState.SQD, QpState.SQE):
+                self.qp.modify(qp_state=QpState.RTS)
+            elif state == QpState.RTS and Feature.DRAIN in self._features:
+                self.qp.modify(qp_state=QpState.SQD, en_sqd_async_notify=True)
+        except VerbsError:
+            # Work in flight may fail the QP after its state was read. Nothing else is an excuse.
+            now = self.qp.state
+            if now == state or now not in (QpState.SQE, QpState.ERR):
+                raise
 
     def _attributes(self, mtu: int) -> QPChanges:
         random = self._random
