@@ -1,4 +1,4 @@
-"""Devices joined by links, in virtual time."""
+"""Devices and switches joined by links, in virtual time."""
 
 from goldwire.fabric.endpoint import Device, Endpoint, RawPort
 from goldwire.fabric.fabric import Fabric, Host

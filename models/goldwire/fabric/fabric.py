@@ -1,19 +1,30 @@
-"""Hosts and links that share one virtual time."""
+"""Hosts, switches and links that share one virtual time."""
 
 import os
-from typing import Self
+from collections.abc import Mapping
+from functools import partial
+from ipaddress import ip_address
+from math import inf
+from typing import NamedTuple, Self
 
 from goldwire.driver import HostMemory
 from goldwire.fabric.endpoint import Device, Endpoint
 from goldwire.fabric.faults import Chances
 from goldwire.fabric.link import Link
+from goldwire.fabric.nodes import PausableMac
 from goldwire.fabric.scheduler import Attachment, Scheduler
+from goldwire.fabric.topology import Collector, Socket, Topology
 from goldwire.hca import Hca
+from goldwire.switch import Domain, Switch
+from goldwire.switch.config import check_type
+from goldwire.switch.port import DEFAULT_RATE_GBPS
 from goldwire.verbs import Context, Feature, GidType
-from goldwire.verbs.address import Gid, Mac, Neighbours
+from goldwire.verbs.address import Gid, Mac, Neighbours, mac_bytes
 from goldwire.verbs.clock import whole_ns
 
 _MAC_PREFIX = b"\x02\x00"  # locally administered
+_COLLECTOR_MAC = bytes.fromhex("020200000001")
+_DEFAULT_DOMAIN = Domain()
 
 
 class Host(Context):
@@ -22,6 +33,18 @@ class Host(Context):
     def __init__(self, device: Device, mac: Mac, clock: Scheduler) -> None:
         super().__init__(device, device.memory, mac=mac, clock=clock)
         self.device = device
+
+
+End = Host | Endpoint | Switch | tuple[Switch, int]
+
+
+class _Plug(NamedTuple):
+    """One end of a link that is being made."""
+
+    #: What taps and faults call it.
+    sender: object
+    attachment: Attachment
+    socket: Socket | None
 
 
 class Fabric(Scheduler):
@@ -34,7 +57,9 @@ class Fabric(Scheduler):
         super().__init__()
         self._attachments: dict[int, Attachment] = {}
         self._neighbours = Neighbours()
-        self._host_count = 0
+        self._hosts: list[Host] = []
+        self._topology = Topology(self)
+        self._macs: dict[bytes, object] = {}
         self._links: list[Link] = []
 
     def __enter__(self) -> Self:
@@ -59,19 +84,24 @@ class Fabric(Scheduler):
             raise ValueError("device is already on this fabric")
         self._check_available(device)
         if mac is None:
-            mac = _MAC_PREFIX + (self._host_count + 1).to_bytes(4, "big")
+            mac = _MAC_PREFIX + (len(self._hosts) + 1).to_bytes(4, "big")
         host = Host(device, mac, self)
         host._port.neighbours = self._neighbours
         if address is not None:
             host.add_gid(address, gid_type=gid_type, vlan=vlan)
-        self._host_count += 1
+        self._hosts.append(host)
         self._attach(device)
         return host
 
+    def add_switch(self, switch: Switch) -> Switch:
+        """Put a switch on the fabric's time, and return it. Its ports are down until linked."""
+        self._topology.add(switch)
+        return switch
+
     def link(
         self,
-        first: Host | Endpoint,
-        second: Host | Endpoint,
+        first: End,
+        second: End,
         *,
         delay_ns: int = 1000,
         jitter_ns: int = 0,
@@ -83,7 +113,10 @@ class Fabric(Scheduler):
         seed: int = 0,
         pcap: str | os.PathLike[str] | None = None,
     ) -> Link:
-        """Join two ends, or loop one back to itself. Without a rate, sending takes no time."""
+        """Join two ends, or loop one back to itself. Without a rate, sending takes no time.
+
+        A switch stands for its lowest free port, and a link to one has 100 Gb/s by default.
+        """
         delay_ns = whole_ns("delay_ns", delay_ns, least=1)
         jitter_ns = whole_ns("jitter_ns", jitter_ns)
         if rate_gbps is not None and not rate_gbps > 0:
@@ -91,28 +124,77 @@ class Fabric(Scheduler):
         chances = Chances(
             loss=loss, duplication=duplication, reordering=reordering, corruption=corruption
         )
-        for end in (first, second):
-            self._check_available(_endpoint_of(end))
-        ends = [(end, self._attach(_endpoint_of(end))) for end in (first, second)]
-        if any(attachment.transmitter for _, attachment in ends):
+        native = _is_native(first) or _is_native(second)
+        near = self._plug_for(first)
+        is_loopback = isinstance(first, tuple) and first == second
+        far = near if is_loopback else self._plug_for(second, besides=near.socket)
+        if near.attachment.transmitter or far.attachment.transmitter:
             raise ValueError("an end already has a link: close that one first")
+        if near.socket or far.socket:
+            if native:
+                raise ValueError("a switch is for Ethernet, and this host's port is InfiniBand")
+            if rate_gbps == inf:
+                raise ValueError("rate_gbps of a link to a switch must be finite")
+            rate_gbps = rate_gbps or DEFAULT_RATE_GBPS
         link = Link(
             self,
-            list(ends),
+            [(plug.sender, plug.attachment) for plug in (near, far)],
             delay_ns=delay_ns,
             jitter_ns=jitter_ns,
             rate_gbps=rate_gbps,
             chances=chances,
             seed=seed,
             pcap=pcap,
-            native=_is_native(first) or _is_native(second),
+            native=native,
         )
+        if rate_gbps:
+            _connect_switch(link, near, far, rate_gbps)
+            if not is_loopback:
+                _connect_switch(link, far, near, rate_gbps)
         self._links.append(link)
         return link
+
+    def route(self, *, macs: Mapping[Mac, Host | Endpoint | Switch] | None = None) -> None:
+        """Give each switch the shortest paths to every host, and to these further addresses.
+
+        Call it again when links have changed. The addresses of earlier calls are kept.
+        """
+        added = {
+            mac_bytes(mac, "a key of macs"): self._target(to) for mac, to in (macs or {}).items()
+        }
+        further = self._macs | added
+        self._topology.route({host.mac: host for host in self._hosts} | further)
+        self._macs = further
+
+    def monitor(
+        self, collector: Host | Endpoint, address: str, *, domain: Domain = _DEFAULT_DOMAIN
+    ) -> None:
+        """Make the switches one telemetry domain that reports to this end, and `route`."""
+        check_type("domain", domain, Domain)
+        if not self._topology.is_linked(collector):
+            raise ValueError("the collector has no link to a switch")
+        mac = collector.mac if isinstance(collector, Host) else _COLLECTOR_MAC
+        self._topology.collector = Collector(collector, mac, str(ip_address(address)), domain)
+        self.route()
 
     def close(self) -> None:
         for link in self._links:
             link.close()
+
+    def _target(self, end: Host | Endpoint | Switch) -> object:
+        if isinstance(end, Switch):
+            return self._topology.node_of(end)
+        if not self._topology.is_linked(end):
+            raise ValueError(f"{end!r} has no link to a switch")
+        return end
+
+    def _plug_for(self, end: End, *, besides: Socket | None = None) -> _Plug:
+        if isinstance(end, Switch | tuple):
+            socket = self._topology.socket(end, besides=besides)
+            return _Plug(socket.node.switch, socket.node.attachment_for(socket.port), socket)
+        endpoint = end.device if isinstance(end, Host) else end
+        self._check_available(endpoint)
+        return _Plug(end, self._attach(endpoint), None)
 
     def _check_available(self, endpoint: Endpoint) -> None:
         if not hasattr(endpoint, "next_deadline_ns"):
@@ -127,9 +209,18 @@ class Fabric(Scheduler):
         return self._attachments[id(endpoint)]
 
 
-def _endpoint_of(end: Host | Endpoint) -> Endpoint:
-    return end.device if isinstance(end, Host) else end
+def _connect_switch(link: Link, near: _Plug, far: _Plug, rate_gbps: float) -> None:
+    """If the near end is a switch's port, bring it up, and let it pause a host at the far end."""
+    if near.socket is None:
+        return
+    node, port = near.socket
+    node.plug(port, near.attachment, far.socket.node if far.socket else far.sender, rate_gbps)
+    link._on_close.append(partial(node.unplug, port))
+    if isinstance(far.sender, Host):
+        device = far.sender.device
+        far.attachment.endpoint = PausableMac(device, node.switch, port, rate_gbps)
+        link._on_close.append(partial(setattr, far.attachment, "endpoint", device))
 
 
-def _is_native(end: Host | Endpoint) -> bool:
+def _is_native(end: End) -> bool:
     return isinstance(end, Host) and Feature.INFINIBAND in end.query_device().features

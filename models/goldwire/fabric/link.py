@@ -12,13 +12,13 @@ from goldwire.capture import LinkType, PcapWriter
 from goldwire.fabric import faults
 from goldwire.fabric.faults import Chances, Effect, Fate, Fault, Selection
 from goldwire.fabric.scheduler import Attachment, Scheduler
+from goldwire.switch.port import FRAME_OVERHEAD
 from goldwire.verbs.clock import whole_ns
 from goldwire.wire import MIN_FRAME_SIZE
 
 # Called with the time, the sender as it was given to `Fabric.link`, and the frame as sent.
 Tap = Callable[[int, object, bytes], None]
 
-_FRAME_OVERHEAD = 24  # FCS, preamble and gap
 _HOLD_LIMIT_NS = 10_000  # how long a reordered frame waits for one to overtake it
 
 
@@ -48,6 +48,7 @@ class Link:
         self._taps: list[Tap] = []
         self._is_plain = not (chances or jitter_ns or rate_gbps)
         self._ends = ends
+        self._on_close: list[Callable[[], None]] = []
         self._capture: PcapWriter | None = None
         if pcap is not None:
             link_type = LinkType.INFINIBAND if native else LinkType.ETHERNET
@@ -86,10 +87,12 @@ class Link:
         self._is_plain = False
 
     def close(self) -> None:
-        """Pull the cable, and finish the capture. Frames in flight still arrive."""
+        """Pull the cable, and finish the capture. Frames in flight still reach a host."""
         for _, attachment in self._ends:
             attachment.transmitter = None
         self._ends = []
+        while self._on_close:
+            self._on_close.pop()()
         if self._capture:
             self._capture.close()
 
@@ -140,7 +143,7 @@ class _Direction:
         link = self._link
         sent_ns = self._scheduler.now_ns
         if link._rate_gbps:
-            bits = 8 * (max(len(frame), MIN_FRAME_SIZE) + _FRAME_OVERHEAD)
+            bits = 8 * (max(len(frame), MIN_FRAME_SIZE) + FRAME_OVERHEAD)
             start_ns = self._wire_end_ns if sent_ns <= self.free_at_ns else sent_ns
             self._wire_end_ns = start_ns + bits / link._rate_gbps
             self.free_at_ns = sent_ns = max(sent_ns, int(self._wire_end_ns))
