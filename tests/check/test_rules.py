@@ -150,6 +150,8 @@ ALTERATIONS = [
 ]
 #: These need more than one altered Ethernet frame, and have tests of their own.
 TESTED_APART = {
+    "ipt",
+    "ipt-format",
     "vcrc",
     "uncertain-pairing",
     "retry-during-rnr",

@@ -11,6 +11,7 @@ from goldwire.check.findings import Finding, Rule
 from goldwire.check.locate import NO_TUNNEL, Site, locate, locate_in_ethernet
 from goldwire.check.packet import Packet
 from goldwire.check.single import check_shape, cnp_findings, pause_event
+from goldwire.check.telemetry import Telemetry
 from goldwire.check.templates import Templates
 from goldwire.check.traffic import Ledger
 from goldwire.wire import Framing, Operation, Service
@@ -34,6 +35,7 @@ class Checker:
         self._ledger = Ledger()
         self._cuts = Cuts(self._findings)
         self._dissector = Dissector(self._findings, self._cuts)
+        self._telemetry = Telemetry(self._findings, self._cuts)
         self._handshakes = Handshakes(self._findings)
         self._connections = Connections(self._findings, self._ledger)
         self._unknown_link_types: set[int] = set()
@@ -71,6 +73,7 @@ class Checker:
         """End all connections, and return the findings that were waiting for further frames."""
         self._connections.finish()
         self._cuts.finish()
+        self._telemetry.finish()
         return self._take_findings()
 
     def connection_lines(self) -> list[str]:
@@ -96,6 +99,9 @@ class Checker:
         if framing is None:
             self._judge_mac_control(record, start)
             return None
+        if not (original := self._telemetry.unwrap(record, framing, start, tunnel)):
+            return None
+        record, tunnel = original
         packet = self._dissector.dissect(record, framing, start, tunnel)
         if packet is None:
             return None

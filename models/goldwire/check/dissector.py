@@ -179,10 +179,15 @@ def _is_reply_to_client(data: bytes, framing: Framing, start: int) -> bool:
     return not is_plausible and pkey != DEFAULT_PKEY
 
 
+def is_cut_short_by_sender(record: Record, tunnel: Tunnel, end: int) -> bool:
+    """Say whether the packet's end is missing, and neither capture nor mirror left it out."""
+    is_short = end > min(record.wire_length, tunnel.end)
+    return is_short and not tunnel.may_be_partial and record.wire_length not in _MIRROR_SLICES
+
+
 def _check_shortfall(record: Record, tunnel: Tunnel, end: int) -> None:
-    """Raise unless it was the capture, and not the sender, that left out the packet's end."""
-    sent = min(record.wire_length, tunnel.end)
-    if end > sent and not tunnel.may_be_partial and record.wire_length not in _MIRROR_SLICES:
+    if is_cut_short_by_sender(record, tunnel, end):
+        sent = min(record.wire_length, tunnel.end)
         message = f"the length field claims {end - sent} bytes more than the frame has"
         raise Broken(Rule.LENGTH, message)
 

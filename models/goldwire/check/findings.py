@@ -54,6 +54,7 @@ class Rule(Enum):
     RESEND_DIFFERS = "resend-differs", Severity.VIOLATION
     ATOMIC_REPLAY = "atomic-replay", Severity.VIOLATION
     RNR_DELAY = "rnr-delay", Severity.VIOLATION
+    IPT_FORMAT = "ipt-format", Severity.VIOLATION
 
     UNSEEN_PSN = "unseen-psn", Severity.WARNING
     ACK_FOR_READ = "ack-for-read", Severity.WARNING
@@ -84,6 +85,7 @@ class Rule(Enum):
     PFC_PAUSE = "pfc-pause", Severity.EVENT
     CM_REJECT = "cm-reject", Severity.EVENT
     QPN_REUSED = "qpn-reused", Severity.EVENT
+    IPT = "ipt", Severity.EVENT
 
     def __init__(self, stable_name: str, severity: Severity) -> None:
         self.stable_name = stable_name

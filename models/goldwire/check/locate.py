@@ -4,8 +4,10 @@ This runs on every frame, so it reads single bytes and builds no header objects.
 too soon raises `IndexError`.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from goldwire.telemetry.block import MalformedTelemetry, block_size, has_block_layout, is_probe
 from goldwire.wire import (
     ECN_MASK,
     ETHERNET_SIZE,
@@ -36,6 +38,8 @@ class Tunnel(NamedTuple):
     #: A mirror session or a first fragment may hold only the start of the packet.
     may_be_partial: bool = False
     congested: bool = False
+    #: Where a tunnel's own telemetry block starts, or 0.
+    block_at: int = 0
 
 
 #: A packet's framing (None for a pause frame), where its IP header or GRH starts, and its tunnel.
@@ -111,6 +115,7 @@ def _enter(frame: bytes, ethertype: int, start: int, outer: Tunnel) -> Tunnel:
         min(outer.end, start + length),
         outer.may_be_partial or is_fragment,
         outer.congested or ecn & ECN_MASK == Ecn.CE,
+        outer.block_at,
     )
 
 
@@ -126,13 +131,25 @@ def _locate_in_tunnel(frame: bytes, protocol: int, start: int, tunnel: Tunnel) -
 
 def _locate_in_udp(frame: bytes, udp: int, tunnel: Tunnel) -> Site | None:
     port, start = frame[udp + 2] << 8 | frame[udp + 3], udp + UDP_SIZE
-    if port in (VXLAN_PORT, _LINUX_VXLAN_PORT):
-        return locate_in_ethernet(frame, start + VXLAN_SIZE, _in_network(frame, start + 4, tunnel))
+    if port not in (VXLAN_PORT, _LINUX_VXLAN_PORT, GENEVE_PORT):
+        return None
+    if has_block_layout(frame, start):
+        start, tunnel = _skip_telemetry(frame, start, tunnel)
+    tunnel = _in_network(frame, start + 4, tunnel)
     if port == GENEVE_PORT:
         protocol = frame[start + 2] << 8 | frame[start + 3]
         inner = start + _GENEVE_SIZE + 4 * (frame[start] & 0x3F)
-        return _locate_inner(frame, protocol, inner, _in_network(frame, start + 4, tunnel))
-    return None
+        return _locate_inner(frame, protocol, inner, tunnel)
+    return locate_in_ethernet(frame, start + VXLAN_SIZE, tunnel)
+
+
+def _skip_telemetry(frame: bytes, start: int, tunnel: Tunnel) -> tuple[int, Tunnel]:
+    """Step over a sound block. Anything else is the tunnel's header, and MACs that look alike."""
+    with suppress(MalformedTelemetry):
+        after = start + block_size(frame, start, tunnel.end)
+        is_in_probe = tunnel.block_at and is_probe(frame, tunnel.block_at)
+        return after, tunnel if is_in_probe else tunnel._replace(block_at=start)
+    return start, tunnel
 
 
 def _locate_in_gre(frame: bytes, start: int, tunnel: Tunnel) -> Site | None:

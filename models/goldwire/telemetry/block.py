@@ -17,7 +17,7 @@ MAX_HOPS = 25
 #: Offsets in the block.
 LENGTH_AT, FLAGS_AT, REMAINING_AT = 9, 12, 15
 #: Bits of the byte at `FLAGS_AT`.
-DISCARD, HOP_LIMIT_EXCEEDED, MTU_EXCEEDED = 0x08, 0x04, 0x02
+_DISCARD, HOP_LIMIT_EXCEEDED, MTU_EXCEEDED = 0x08, 0x04, 0x02
 WORD = 4
 
 _BASE = Struct("!QBB2xBxBBH2xHH")
@@ -62,7 +62,7 @@ def new_block(marker: int, hops: int, *, is_probe: bool = False, is_escape: bool
         check_width("marker", marker, 8 * MARKER_SIZE),
         _SHIM_TYPE,
         _HEADER_WORDS,
-        _VERSION << 4 | (DISCARD if is_probe else 0),
+        _VERSION << 4 | (_DISCARD if is_probe else 0),
         _HOP_WORDS,
         hops,
         _INSTRUCTIONS,
@@ -71,15 +71,12 @@ def new_block(marker: int, hops: int, *, is_probe: bool = False, is_escape: bool
     )
 
 
-def has_block_layout(data: bytes, start: int) -> bool:
-    """Say whether the 26 bits that every block shares are there, whatever its marker."""
-    shared = data[start + 8 : start + 18]
-    return (
-        len(shared) == 10
-        and int.from_bytes(shared[8:]) == _INSTRUCTIONS
-        and shared[0] & _SHIM_TYPE_MASK == _SHIM_TYPE
-        and shared[4] >> 4 == _VERSION
-    )
+def has_block_layout(data: bytes, start: int = 0) -> bool:
+    """Say whether the shim's type, the version and the instructions are ours, under any marker."""
+    if len(data) < start + BASE_SIZE or data[start + MARKER_SIZE] & _SHIM_TYPE_MASK != _SHIM_TYPE:
+        return False
+    _, _, _, flags, _, _, instructions, _, _ = _BASE.unpack_from(data, start)
+    return bool(flags >> 4 == _VERSION and instructions == _INSTRUCTIONS)
 
 
 def block_size(data: bytes, start: int, end: int) -> int:
@@ -112,6 +109,10 @@ def block_size(data: bytes, start: int, end: int) -> int:
     return size
 
 
+def is_probe(data: bytes, start: int) -> bool:
+    return bool(data[start + FLAGS_AT] & _DISCARD)
+
+
 def is_escape(data: bytes, start: int) -> bool:
     return bool(_BASE.unpack_from(data, start)[-1] & _ESCAPE)
 
@@ -124,7 +125,7 @@ def unpack_block(data: bytes, start: int, size: int) -> Block:
     oldest_first = reversed(range(start + BASE_SIZE, start + size, HOP_SIZE))
     return Block(
         marker=int.from_bytes(data[start : start + MARKER_SIZE]),
-        is_probe=bool(flags & DISCARD),
+        is_probe=is_probe(data, start),
         is_escape=is_escape(data, start),
         hops=tuple(unpack_hop(data, offset) for offset in oldest_first),
         remaining_hops=data[start + REMAINING_AT],

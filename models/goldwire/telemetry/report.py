@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from goldwire.telemetry.block import (
     DEFAULT_MARKER,
-    DISCARD,
-    FLAGS_AT,
     Block,
     MalformedTelemetry,
     block_size,
+    is_probe,
     unpack_block,
 )
 from goldwire.telemetry.carrier import IpPacket, find_carrier, find_ip, with_payload
@@ -88,7 +87,7 @@ def wrap_report(
     check_payload_bytes(payload_bytes)
     carrier, size = require_block(frame, marker)
     start, end = carrier.payload, carrier.ip.end
-    if frame[start + FLAGS_AT] & DISCARD:
+    if is_probe(frame, start):
         probe = frame[:end]
     else:
         probe = with_payload(frame, carrier, frame[start : min(end, start + size + payload_bytes)])
