@@ -16,7 +16,7 @@ from goldwire.fabric.scheduler import Attachment, Scheduler
 from goldwire.fabric.topology import Collector, Socket, Topology
 from goldwire.hca import Hca
 from goldwire.switch import Domain, Switch
-from goldwire.switch.config import check_type
+from goldwire.switch.config import check_integer, check_type
 from goldwire.switch.port import DEFAULT_RATE_GBPS
 from goldwire.verbs import Context, Feature, GidType
 from goldwire.verbs.address import Gid, Mac, Neighbours, mac_bytes
@@ -60,6 +60,7 @@ class Fabric(Scheduler):
         self._hosts: list[Host] = []
         self._topology = Topology(self)
         self._macs: dict[bytes, object] = {}
+        self._collector: Collector | None = None
         self._links: list[Link] = []
 
     def __enter__(self) -> Self:
@@ -162,24 +163,31 @@ class Fabric(Scheduler):
         added = {
             mac_bytes(mac, "a key of macs"): self._target(to) for mac, to in (macs or {}).items()
         }
-        further = self._macs | added
-        self._topology.route({host.mac: host for host in self._hosts} | further)
-        self._macs = further
+        self._route(self._macs | added, self._collector)
 
     def monitor(
-        self, collector: Host | Endpoint, address: str, *, domain: Domain = _DEFAULT_DOMAIN
+        self,
+        collector: Host | Endpoint,
+        address: str,
+        *,
+        domain: Domain = _DEFAULT_DOMAIN,
+        dscp: int = 0,
     ) -> None:
         """Make the switches one telemetry domain that reports to this end, and `route`."""
         check_type("domain", domain, Domain)
+        check_integer("dscp", dscp, most=63)
         if not self._topology.is_linked(collector):
             raise ValueError("the collector has no link to a switch")
         mac = collector.mac if isinstance(collector, Host) else _COLLECTOR_MAC
-        self._topology.collector = Collector(collector, mac, str(ip_address(address)), domain)
-        self.route()
+        self._route(self._macs, Collector(collector, mac, str(ip_address(address)), dscp, domain))
 
     def close(self) -> None:
         for link in self._links:
             link.close()
+
+    def _route(self, macs: dict[bytes, object], collector: Collector | None) -> None:
+        self._topology.route({host.mac: host for host in self._hosts} | macs, collector)
+        self._macs, self._collector = macs, collector
 
     def _target(self, end: Host | Endpoint | Switch) -> object:
         if isinstance(end, Switch):

@@ -30,6 +30,9 @@ class Node:
         ports = range(self.switch.pipeline.settings.ports)
         return [port for port in ports if port not in self.peers]
 
+    def leads_to(self, target: object) -> bool:
+        return any(peer is target for peer in self.peers.values())
+
     def attachment_for(self, port: int) -> Attachment:
         """Return a port's end for a new link. What the last one still carries does not arrive."""
         return Attachment(self._scheduler, _SwitchPort(self.switch, port, self._set_alarm))

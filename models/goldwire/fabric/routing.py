@@ -15,23 +15,23 @@ Ports = tuple[int, ...]
 
 def ways_to(target: object, nodes: Iterable[Node]) -> dict[Node, Ports]:
     """Return each node's ports that start a shortest path to a node, host or endpoint."""
-    distances = {target: 0}
+    distances = {id(target): 0}  # an endpoint need not be hashable
     nodes = list(nodes)
     frontier = deque([target])
     while frontier:
         reached = frontier.popleft()
         for node in nodes:
-            if node not in distances and reached in node.peers.values():
-                distances[node] = distances[reached] + 1
+            if id(node) not in distances and node.leads_to(reached):
+                distances[id(node)] = distances[id(reached)] + 1
                 frontier.append(node)
     return {
         node: tuple(
             port
             for port, peer in sorted(node.peers.items())
-            if distances.get(peer) == distances[node] - 1
+            if distances.get(id(peer)) == distances[id(node)] - 1
         )
         for node in nodes
-        if distances.get(node)
+        if distances.get(id(node))
     }
 
 

@@ -30,6 +30,7 @@ class Collector(NamedTuple):
     target: object
     mac: bytes
     address: str
+    dscp: int
     domain: Domain
 
     def route_from(self, node_id: int) -> ReportRoute:
@@ -42,12 +43,12 @@ class Collector(NamedTuple):
             dst_mac=self.mac.hex(":"),
             src_ip=source,
             dst_ip=self.address,
+            dscp=self.dscp,
         )
 
 
 class Topology:
     def __init__(self, scheduler: Scheduler) -> None:
-        self.collector: Collector | None = None
         self._scheduler = scheduler
         self._nodes: dict[Switch, Node] = {}
         self._tables: dict[Node, RouteTable] = {}
@@ -81,11 +82,10 @@ class Topology:
         return Socket(node, port)
 
     def is_linked(self, target: object) -> bool:
-        return any(target in node.peers.values() for node in self._tables)
+        return any(node.leads_to(target) for node in self._tables)
 
-    def route(self, targets: Mapping[bytes, object]) -> None:
+    def route(self, targets: Mapping[bytes, object], collector: Collector | None) -> None:
         """Lead each MAC address to its node, host or endpoint."""
-        collector = self.collector
         if collector:
             targets = {**targets, collector.mac: collector.target}
         ways: dict[Node, dict[bytes, Ports]] = {node: {} for node in self._tables}

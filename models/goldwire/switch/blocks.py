@@ -8,7 +8,14 @@ from typing import NamedTuple
 from goldwire.flow.parser import parse
 from goldwire.flow.settings import Settings
 from goldwire.telemetry import read_block, restore
-from goldwire.telemetry.carrier import find_carrier, find_ip, headers_after_edit, with_payload
+from goldwire.telemetry.carrier import (
+    Carrier,
+    carrier_in,
+    find_carrier,
+    find_ip,
+    headers_after_edit,
+    with_payload,
+)
 from goldwire.telemetry.codec import require_block
 
 
@@ -20,8 +27,6 @@ class Trace(NamedTuple):
     bare: bytes
     block: bytes
     is_probe: bool
-    #: How much follows the block.
-    payload_bytes: int
 
 
 def take_out(frame: bytes, marker: int, settings: Settings) -> tuple[bytes, Trace | None]:
@@ -33,11 +38,9 @@ def take_out(frame: bytes, marker: int, settings: Settings) -> tuple[bytes, Trac
     if block.is_escape:
         return bare, None
     if block.is_probe:
-        bare = _with_whole_inner_packet(bare, settings)
+        bare = _with_inner_lengths_cut(bare, settings)
     carrier, size = require_block(frame, marker)
-    end = carrier.payload + size
-    trace = Trace(frame, bare, frame[carrier.payload : end], block.is_probe, carrier.ip.end - end)
-    return bare, trace
+    return bare, Trace(frame, bare, frame[carrier.payload :][:size], block.is_probe)
 
 
 def put_back(trace: Trace, copy: bytes) -> bytes | None:
@@ -47,21 +50,23 @@ def put_back(trace: Trace, copy: bytes) -> bytes | None:
     carrier = find_carrier(copy)
     if carrier is None or not carrier.is_whole(copy):
         return None
-    if trace.is_probe:
-        payload = copy[carrier.payload : carrier.ip.end][: trace.payload_bytes]
-        return with_payload(copy, carrier, trace.block + payload)
     if not (carrier.is_restorable(copy) and carrier.has_room(copy, len(trace.block), None)):
         return None
     headers = headers_after_edit(copy, carrier, len(trace.block), int.from_bytes(trace.block))
     return headers + trace.block + copy[carrier.payload :]
 
 
-def _with_whole_inner_packet(probe: bytes, settings: Settings) -> bytes:
-    """Fill up a tunnel's truncated inner packet, which no pattern would match otherwise."""
-    inner = parse(probe, settings).inner
+def _with_inner_lengths_cut(probe: bytes, settings: Settings) -> bytes:
+    """Make a tunnel's truncated inner packet whole by its lengths, or no pattern would match it."""
+    outer, inner = find_carrier(probe), parse(probe, settings).inner
     packet = find_ip(probe, inner.start) if inner else None
-    carrier = find_carrier(probe)
-    if not (packet and carrier and carrier.ip.end < packet.end <= settings.max_frame):
+    if not (outer and packet and packet.transport <= outer.ip.end < packet.end):
         return probe
-    payload = probe[carrier.payload : carrier.ip.end]
-    return with_payload(probe, carrier, payload.ljust(packet.end - carrier.payload, b"\0"))
+    end = outer.ip.end
+    if carrier := carrier_in(probe[:end], packet):
+        cut = with_payload(probe, carrier, probe[carrier.payload : end])
+    else:
+        at = Carrier(packet, packet.transport).length_at
+        length = int.from_bytes(probe[at : at + 2]) - (packet.end - end)
+        cut = probe[:at] + length.to_bytes(2) + probe[at + 2 : end]
+    return with_payload(probe, outer, cut[outer.payload :])

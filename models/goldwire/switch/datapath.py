@@ -163,7 +163,7 @@ class Datapath:
             if copy.channel is Channel.PORT:
                 queue = self._queue_for(copy)
                 try:
-                    departures = self.tracer.plan(arrival.port, trace, copy, queue.counts)
+                    departures = self.tracer.plan(arrival, trace, copy, queue.counts)
                 except Refused as refused:
                     self._drop(refused.reason, queue)
                 else:

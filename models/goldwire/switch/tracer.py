@@ -7,7 +7,7 @@ from goldwire.flow import Emitted, Pipeline
 from goldwire.switch.blocks import Trace, put_back, take_out
 from goldwire.switch.config import Domain, Role
 from goldwire.switch.counters import Count, Drop
-from goldwire.switch.port import Departure
+from goldwire.switch.port import Arrival, Departure
 from goldwire.telemetry import (
     Hop,
     MalformedTelemetry,
@@ -37,11 +37,15 @@ class Assignment:
     ratio: int = 1
     inline: bool = False
     seen: int = 0
+    last_seen: Arrival | None = None
 
-    def samples_next(self) -> bool:
+    def samples(self, arrival: Arrival) -> bool:
+        """Frames are counted and not their copies, or a mirror could take every sample."""
         if self.role is not Role.INGRESS:
             return False
-        self.seen += 1
+        if arrival is not self.last_seen:
+            self.last_seen = arrival
+            self.seen += 1
         return (self.seen - 1) % self.ratio == 0
 
 
@@ -69,20 +73,20 @@ class Tracer:
             raise Refused(Drop.MALFORMED_TELEMETRY) from None
 
     def plan(
-        self, in_port: int, trace: Trace | None, copy: Emitted, counts: Counter[Count]
+        self, arrival: Arrival, trace: Trace | None, copy: Emitted, counts: Counter[Count]
     ) -> list[Departure]:
         """Return what to queue for one copy: itself, and perhaps a probe to follow it."""
         domain = self.domain
         if domain is None:
             return [Departure(copy.data)]
-        assignment = self.by_port[in_port]
+        assignment = self.by_port[arrival.port]
         if copy.mark is not None:
             assignment = self.by_mark.get(copy.mark, assignment)
         is_ended_by_rule = assignment.role is Role.EGRESS and copy.mark in self.by_mark
         goes_on = self._is_inside(copy.port) and not is_ended_by_rule
         if trace:
             return [self._pass_on(domain, trace, copy, goes_on)]
-        if assignment.samples_next():
+        if assignment.samples(arrival):
             start = self._start_inline if assignment.inline else self._start_probe
             departures = start(domain, copy, goes_on)
             counts[Count.SAMPLES if departures else Count.SAMPLES_SKIPPED] += 1
