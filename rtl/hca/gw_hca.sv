@@ -183,12 +183,13 @@ module gw_hca
   assign quiet = host_idle && engine_idle && datapath_idle && receive_idle && transmit_idle;
 
   gw_hca_host #(
-    .Multicast (IsWide),
-    .NumQps    (NumQps),
-    .NumCqs    (NumCqs),
-    .NumRegions(NumRegions),
-    .NumPages  (NumPages),
-    .MaxMtu    (MaxMtu)
+    .Multicast  (IsWide),
+    .NumQps     (NumQps),
+    .NumCqs     (NumCqs),
+    .NumRegions (NumRegions),
+    .NumPages   (NumPages),
+    .MaxMtu     (MaxMtu),
+    .Outstanding(Outstanding)
   ) u_host (
     .idle_o          (host_idle),
     .setup_o         (setup),

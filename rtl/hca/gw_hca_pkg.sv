@@ -151,6 +151,7 @@ package gw_hca_pkg;
   // A frame's header with the results of every look-up that needs no changing context.
   typedef struct packed {
     rx_verdict_e verdict;
+    logic        is_copy;    // of a multicast frame, which is not announced
     logic        is_repeat;  // a later copy of a multicast frame
     slot_t slot;
     logic is_for_port;
@@ -302,7 +303,8 @@ package gw_hca_pkg;
     OrderDestroyCq,
     OrderCreateSrq,
     OrderArmSrq,
-    OrderDestroySrq
+    OrderDestroySrq,
+    OrderLoseCompletion  // memory refused one; the only order that comes while other jobs run
   } order_kind_e;
 
   typedef struct packed {

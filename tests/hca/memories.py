@@ -1,25 +1,50 @@
 """Host memories that fail on request, or note what is touched."""
 
 from goldwire.driver import HostMemory
-from goldwire.hca import DmaError
+from goldwire.hca import DmaError, Hca
 
 
 class FailingMemory(HostMemory):
-    """Fails the accesses for which `fails(kind, address, length)` holds."""
+    """Like an `RtlDevice`'s: a fault fails the device's accesses, and spares the host's."""
 
     def __init__(self):
         super().__init__()
-        self.fails = lambda kind, address, length: False
+        self.faults = []
+
+    def add_fault(self, address, length):
+        self.faults.append(range(address, address + length))
+
+    def clear_faults(self):
+        self.faults.clear()
+
+
+class FallibleHca(Hca):
+    def __init__(self):
+        self._host_memory = FailingMemory()
+        super().__init__(_FailingView(self._host_memory))
+
+    @property
+    def memory(self):
+        return self._host_memory
+
+
+class _FailingView:
+    def __init__(self, memory):
+        self._memory = memory
+        self.size = memory.size
 
     def read(self, address, length):
-        if self.fails("read", address, length):
-            raise DmaError
-        return super().read(address, length)
+        self._check(address, length)
+        return self._memory.read(address, length)
 
     def write(self, address, data):
-        if self.fails("write", address, len(data)):
+        self._check(address, len(data))
+        self._memory.write(address, data)
+
+    def _check(self, address, length):
+        faults = self._memory.faults
+        if any(address < fault.stop and fault.start < address + length for fault in faults):
             raise DmaError
-        super().write(address, data)
 
 
 class WatchedMemory:

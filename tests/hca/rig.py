@@ -49,6 +49,12 @@ _NEEDS_OF_WORK = {
 on_fast = pytest.mark.parametrize(
     "device", ["model", pytest.param("fast", marks=pytest.mark.rtl)], indirect=True
 )
+#: For the tests of what the narrow and the wide RTL do differently.
+on_both = pytest.mark.parametrize(
+    "device",
+    ["model", *(pytest.param(config, marks=pytest.mark.rtl) for config in ("small", "fast"))],
+    indirect=True,
+)
 
 
 class Rig:

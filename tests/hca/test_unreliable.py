@@ -210,6 +210,24 @@ def test_each_multicast_copy_is_whole_and_the_packet_counts_once(rig):
 
 
 @on_fast
+@pytest.mark.parametrize("rival", ["had-the-last-datagram", "in-the-slot-of-the-multicast-qpn"])
+def test_multicast_copies_never_reach_another_qps_buffer(rig, rival):
+    in_slot = rival.startswith("in-the-slot")
+    other = rig.create(UD, qp_num=rig.attr.max_qp - 1 if in_slot else 9).bring_up()
+    members = [(rig.connect(UD), rig.region(44)) for _ in range(2)]
+    others_buffer = rig.region(44)
+    other.post_recv(1, others_buffer.sge())
+    for member, region in members:
+        member.post_recv(1, region.sge())
+        member.qp.attach_mcast("239.1.2.3")
+    if not in_slot:
+        other.inject(datagram(b"mine"))
+    other.inject(replace(datagram(b"ours"), dest_qp=0xFF_FFFF), **GROUP)
+    assert [region.read()[40:] for _, region in members] == [b"ours"] * 2
+    assert others_buffer.read()[40:] == (bytes(4) if in_slot else b"mine")
+
+
+@on_fast
 @pytest.mark.parametrize(
     ("qpn", "route"),
     [

@@ -46,6 +46,7 @@ package gw_context_pkg;
     psn_t        fresh_psn;      // the first PSN never sent
     tally_t      awaited_head;   // READs and atomics sent
     logic        in_step;        // plans of `epoch` continue from next_psn; a rewind clears this
+    logic        is_behind;      // since a rewind, no WQE has ended for the first time
     epoch_t      epoch;
     cursor_t     planned;
     logic        sends_small;    // so a turn is worth many WQEs
@@ -98,6 +99,7 @@ package gw_context_pkg;
   typedef struct packed {
     logic      owes;
     logic      is_silenced;  // memory failed, so nothing later may be acknowledged or answered
+    logic      lost_send;    // it did so in a receive buffer
     response_t owed;
   } acker_t;
 

@@ -64,9 +64,13 @@ module gw_context_store
   assign read_slot = SlotW'(read_job_q.slot);
   assign late_slot = SlotW'(late_o.job.slot);
 
+  // Other jobs may be reading the attributes during a loss, which leaves them as they are.
+  logic is_command;
+  assign is_command = late_o.job.order.kind != OrderLoseCompletion;
+
   gw_ram #(.T(attributes_t), .Depth(NumSlots)) u_attributes (
     .clk_i,
-    .we_i   (late_valid_o && late_o.job.kind == JobOrder),
+    .we_i   (late_valid_o && late_o.job.kind == JobOrder && is_command),
     .waddr_i(late_slot),
     .wdata_i(updates_i.attributes),
     .re_i   (1'b1),

@@ -49,6 +49,10 @@ module gw_cq_owner
       if (late_job_i.order.kind == OrderCreateCq) begin
         cq_o = '{exists: 1'b1, base: ring.base[63:RingShift], log_size: ring.log_size, default: '0};
       end
+      if (late_job_i.order.kind == OrderLoseCompletion) begin
+        cq_o.is_broken    = 1'b1;
+        events_o.cq_error = is_usable;
+      end
     end else if (late_job_i.kind == JobDoorbell) begin
       if (doorbell.kind == DoorbellCq && late_cq_i.exists && polled_q <= filled_q) begin
         cq_o.consumer = doorbell.value;

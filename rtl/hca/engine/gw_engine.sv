@@ -189,8 +189,10 @@ module gw_engine
     end
   end
 
+  // A change to a window leaves an empty notice, whose fence holds back every later completion.
   assign notifies_o = messages_o.notice.has_completion || messages_o.notice.events != '0
-      || messages_o.notice.is_event_doorbell;
+      || messages_o.notice.is_event_doorbell
+      || (messages_o.departs && messages_o.departure.runs_locally);
 
   assign drained_o = store_idle && !committed_q && !allowed_q[JobTimeout];
   assign idle_o    = store_idle && !committed_q && select_idle;

@@ -38,7 +38,7 @@ module gw_list_forecast
   logic arrives;
 
   assign job = late_i.job;
-  assign arrives = job.kind == JobArrival && !replays_i
+  assign arrives = job.kind == JobArrival && !replays_i && !job.arrival.is_copy
       && opens_list(job.arrival.verdict, job.arrival.traits);
 
   always_comb begin

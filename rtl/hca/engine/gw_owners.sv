@@ -265,13 +265,15 @@ module gw_owners
     srq_exists: late_i.linked.rq.exists
   };
 
-  logic succeeds;
-  assign succeeds = entry.status == WcStatusSuccess;
+  logic succeeds, returns_memory;  // to the host: a WQE's buffer, or the range of a window
+
+  assign succeeds       = entry.status == WcStatusSuccess;
+  assign returns_memory = kind == JobPlan || (entry.is_valid && (entry.is_receive || !succeeds));
 
   assign messages_o.notice = '{
     has_completion: entry.is_valid && !entry_is_lost,
     is_receive: entry.is_receive,
-    is_fenced: entry.is_valid && (entry.is_receive || !succeeds),  // the host takes its buffer back
+    is_fenced: returns_memory,
     slot: late_i.job.slot,
     srq: late_i.rq_number,
     status: entry.status,

@@ -1,4 +1,5 @@
-// Applies a command, already checked, to a QP's attributes and context. Combinational.
+// Applies a command, already checked, to a QP's attributes and context, or fails the QP for a lost
+// completion. Combinational.
 module gw_qp_lifecycle
   import gw_context_pkg::*;
   import gw_engine_pkg::*;
@@ -71,10 +72,14 @@ module gw_qp_lifecycle
 
   always_comb begin
     outcome_o = unchanged(late_i.qp);
-    if (!(order inside {OrderProbe, OrderClear})) outcome_o.step = step(StepKindCommand);
+    if (!(order inside {OrderProbe, OrderClear, OrderLoseCompletion}))
+      outcome_o.step = step(StepKindCommand);
 
     if (order == OrderClear) begin
       outcome_o.qp = '0;
+    end else if (order == OrderLoseCompletion) begin
+      outcome_o.qp.state        = QpStateErr;
+      outcome_o.events.qp_fatal = from != QpStateErr;
     end else if (order == OrderDestroyQp || (order == OrderModifyQp && to == QpStateReset)) begin
       // It keeps its places in the queues, and finds nothing to do when they come up.
       outcome_o.qp                 = '0;

@@ -23,7 +23,7 @@ module gw_requester_complete
   sent_wqe_t   wqe;
   ring_index_t next_index, next_index_q;
   logic        head_has_fault, is_flushing, is_acked, lacks_data;
-  logic        succeeds_q, fails_q, is_faulty_q, is_last_started_q, has_more_q;
+  logic        succeeds_q, fails_q, is_faulty_q, is_last_started_q, has_more_q, overtakes_q;
 
   assign sender     = early_i.qp.sender;
   assign completer  = early_i.qp.completer;
@@ -45,6 +45,8 @@ module gw_requester_complete
     next_index_q <= next_index;
     is_last_started_q <= next_index == sender.started_index;
     has_more_q <= next_index != sender.producer;
+    overtakes_q <= sender.is_behind && is_local_verb(wqe.verb)
+        && sender.next_psn == completer.head_psn;
   end
 
   // ---- Late
@@ -86,6 +88,13 @@ module gw_requester_complete
   function automatic outcome_t succeed(outcome_t outcome);
     outcome.qp.completer.head_psn = head.end_psn;
     if (awaits_data(head.verb)) outcome.qp.completer.landed_answers -= 1'b1;
+    // A bind or invalidation needs no ACK, so after a rewind it may retire before the planner has
+    // passed it again. Its place is then the host's, and the planner must start anew behind it.
+    if (overtakes_q) begin
+      outcome.qp.sender.is_halted  = 1'b1;
+      outcome.qp.sender.is_stalled = 1'b0;
+      outcome.qp.sender.halt_index = next_index_q;
+    end
     if (current.notifies_drained && late_i.qp.state == QpStateSqd && is_last_started_q) begin
       outcome.qp.completer.notifies_drained = 1'b0;
       outcome.events.sq_drained             = 1'b1;

@@ -155,6 +155,7 @@ module gw_requester_transmit
     outcome_o = unchanged(late_i.qp);
     if (is_taken) outcome_o.step = step(StepKindTransmit);
     if (is_taken && facts_q.starts_wqe) outcome_o.qp.sender.started_index = plan.index + 1'b1;
+    if (ends_wqe_o) outcome_o.qp.sender.is_behind = 1'b0;
 
     if (sends) begin
       outcome_o.counts[CounterSentPkts] = 1'b1;

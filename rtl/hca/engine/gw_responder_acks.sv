@@ -68,8 +68,9 @@ module gw_responder_acks
     outcome.counts[CounterDmaError]            = 1'b1;
     outcome.counts[CounterRespOperationErrors] = is_reliable;
     outcome.counts[CounterRxDropUnreliable]    = !is_reliable;
-    // The last packet of a SEND reports through its completion.
-    outcome.events.qp_fatal = !(receipt.cargo == CargoSend && receipt.ends_message);
+    // A SEND reports through its completion.
+    outcome.qp.acker.lost_send = receipt.cargo == CargoSend;
+    outcome.events.qp_fatal    = receipt.cargo != CargoSend;
     return outcome;
   endfunction
 
@@ -113,5 +114,5 @@ module gw_responder_acks
   };
 
   logic unused_fields;
-  assign unused_fields = ^{early_i, late_i, offered, answerer, acker, receipt};
+  assign unused_fields = ^{early_i, late_i, offered, answerer, acker, receipt, current};
 endmodule

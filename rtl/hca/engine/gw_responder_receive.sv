@@ -179,6 +179,7 @@ module gw_responder_receive
     d.outcome.step                    = step(StepKindFlushReceive);
     d.outcome.wakes.flush             = 1'b1;
     d.outcome.events.last_wqe_reached = late_i.attributes.has_srq;
+    if (current.holds_wqe && late_i.qp.acker.lost_send) return complete(d, WcStatusLocProtErr);
     return complete(d, WcStatusWrFlushErr);
   endfunction
 

@@ -126,6 +126,7 @@ module gw_send_scheduler
     if (starts_turn_o) outcome_o.qp.queued.schedule = 1'b1;  // until the turn ends
     if (starts_turn_o && starts_epoch) begin
       outcome_o.qp.sender.in_step   = 1'b1;
+      outcome_o.qp.sender.is_behind = current.is_behind || !current.in_step;
       outcome_o.qp.sender.is_halted = 1'b0;
       outcome_o.qp.sender.epoch     = turn_o.epoch;
       outcome_o.qp.sender.next_psn  = facts_q.cursor.psn;

@@ -3,6 +3,7 @@
 // A command first drains the HCA: transmit planning stops, then everything else. So no unit ever
 // sees a table change under work in flight. It then looks up the objects that it names, decides,
 // writes the tables through setup_o, and gives the engine the one order that is its traced step.
+// The orders for lost completions pass through here too, one at a time; a drain waits for them.
 module gw_command_unit
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -31,6 +32,8 @@ module gw_command_unit
   input  logic            window_is_used_i,
   input  logic            window_exists_i,
   input  membership_t membership_i,
+  input  logic            loss_valid_i,
+  input  order_t          loss_i,  // holds until order_done_i
   output logic            order_valid_o,
   input  logic            order_ready_i,
   output order_t          order_o,
@@ -243,6 +246,7 @@ module gw_command_unit
   // ---- Orders to the engine
 
   order_kind_e change;
+  logic        orders_loss_q;
 
   always_comb begin
     case (opcode_q)
@@ -270,7 +274,11 @@ module gw_command_unit
     end else if (phase_q == Setup) begin
       order_valid_o <= 1'b1;
       order_o       <= '{kind: is_accepted ? change : OrderNothing, slot: slot_q, cq: cq};
+    end else if (loss_valid_i && !orders_loss_q) begin
+      order_valid_o <= 1'b1;
+      order_o       <= loss_i;
     end
+    orders_loss_q <= !rst_i && !order_done_i && (orders_loss_q || loss_valid_i);
     if (phase_q == Clear && order_done_i) cleared_q <= cleared_q + 1'b1;
     if (rst_i) begin
       order_valid_o <= 1'b0;

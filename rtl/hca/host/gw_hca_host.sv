@@ -7,12 +7,13 @@ module gw_hca_host
   import gw_host_pkg::*;
   import gw_roce_pkg::*;
 #(
-  parameter bit          Multicast  = 1'b0,
-  parameter int unsigned NumQps     = 16,
-  parameter int unsigned NumCqs     = 16,
-  parameter int unsigned NumRegions = 16,
-  parameter int unsigned NumPages   = 512,
-  parameter int unsigned MaxMtu     = 4096
+  parameter bit          Multicast   = 1'b0,
+  parameter int unsigned NumQps      = 16,
+  parameter int unsigned NumCqs      = 16,
+  parameter int unsigned NumRegions  = 16,
+  parameter int unsigned NumPages    = 512,
+  parameter int unsigned MaxMtu      = 4096,
+  parameter int unsigned Outstanding = 16
 ) (
   input  logic    clk_i,
   input  logic    rst_i,
@@ -81,6 +82,8 @@ module gw_hca_host
   doorbell_t       rung;
   logic            rung_valid, doorbell_room, doorbell_waits, doorbells_empty, notices_idle;
   counts_t         notifier_counts, own_counts;
+  logic            queue_room, loss_valid, no_losses;
+  order_t          loss;
 
   gw_host_registers #(
     .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu),
@@ -117,12 +120,14 @@ module gw_hca_host
     .NumQps(NumQps), .NumCqs(NumCqs), .NumRegions(NumRegions), .NumPages(NumPages), .MaxMtu(MaxMtu),
     .Multicast(Multicast)
   ) u_commands (
-    .start_i   (command_start),
-    .opcode_i  (command_opcode),
-    .mailbox_i (arguments),
-    .status_o  (command_status),
-    .unrung_i  (doorbells_empty),
-    .all_idle_i(all_idle_i && notices_idle),
+    .start_i     (command_start),
+    .opcode_i    (command_opcode),
+    .mailbox_i   (arguments),
+    .status_o    (command_status),
+    .unrung_i    (doorbells_empty),
+    .all_idle_i  (all_idle_i && notices_idle),
+    .loss_valid_i(loss_valid && queue_room),
+    .loss_i      (loss),
     .*
   );
 
@@ -142,6 +147,7 @@ module gw_hca_host
   receipt_t        receipt;
   modify_qp_args_t modify_args;
   logic            notice_valid, notice_ready, is_lost, is_spoiled, queue_empty, notifier_idle;
+  logic            stores_completion;
 
   assign is_lost     = landed_i && landed_landing_i.failed;
   assign receipt     = landed_landing_i.receipt;
@@ -149,7 +155,7 @@ module gw_hca_host
 
   gw_notice_queue #(.NumQps(NumQps)) u_notices (
     .empty_o         (queue_empty),
-    .room_o          (notice_room_o),
+    .room_o          (queue_room),
     .push_i          (notice_push_i),
     .spoils_i        (is_lost && receipt.cargo inside {CargoSend, CargoWrite}),
     .spoiled_slot_i  (receipt.slot),
@@ -164,16 +170,31 @@ module gw_hca_host
   );
 
   gw_notifier u_notifier (
-    .create_eq_i   (setup_o.create_eq),
-    .ring_args_i   (arguments[$bits(ring_args_t)-1:0]),
-    .idle_o        (notifier_idle),
-    .counts_o      (notifier_counts),
-    .notice_valid_i(notice_valid),
-    .notice_ready_o(notice_ready),
-    .notice_i      (notice),
-    .detail_i      (detail),
+    .create_eq_i    (setup_o.create_eq),
+    .ring_args_i    (arguments[$bits(ring_args_t)-1:0]),
+    .idle_o         (notifier_idle),
+    .counts_o       (notifier_counts),
+    .notice_valid_i (notice_valid),
+    .notice_ready_o (notice_ready),
+    .notice_i       (notice),
+    .detail_i       (detail),
+    .is_completion_o(stores_completion),
     .*
   );
+
+  gw_lost_completions #(.NumQps(NumQps), .NumCqs(NumCqs), .Outstanding(Outstanding)) u_losses (
+    .stores_i       (store_valid_o && store_ready_i),
+    .is_completion_i(stores_completion),
+    .slot_i         (notice.slot),
+    .cq_i           (notice.cq),
+    .stored_i       (stored_valid_i),
+    .empty_o        (no_losses),
+    .order_valid_o  (loss_valid),
+    .order_o        (loss),
+    .*
+  );
+
+  assign notice_room_o = queue_room && no_losses;
 
   always_comb begin
     own_counts                      = notifier_counts;
@@ -182,7 +203,7 @@ module gw_hca_host
         && receipt.cargo == CargoWrite && receipt.ends_message;
   end
 
-  assign notices_idle = queue_empty && notifier_idle;
+  assign notices_idle = queue_empty && notifier_idle && no_losses;
   assign idle_o       = !command_status.busy && !rung_valid && doorbells_empty && notices_idle;
 
   logic unused_fields;

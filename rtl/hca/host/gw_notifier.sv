@@ -21,6 +21,7 @@ module gw_notifier
   input  logic                    store_ready_i,
   output dma_range_t              store_o,
   output logic [8*StoreBytes-1:0] store_data_o,
+  output logic                    is_completion_o,
   input  logic                    stored_valid_i,
   output logic                    stored_ready_o,
   input  logic                    stored_error_i
@@ -147,6 +148,8 @@ module gw_notifier
   assign stores         = store_valid_o && store_ready_i;
   assign finishes_part  = wants_store ? stores : ring_is_still;
   assign stored_ready_o = 1'b1;
+
+  assign is_completion_o = left.completion;
 
   always_ff @(posedge clk_i) begin
     if (stores) issued_q <= issued_q + 1'b1;

@@ -11,3 +11,4 @@ gw_notifier.sv
 gw_port_tables.sv
 gw_region_directory.sv
 gw_notice_queue.sv
+gw_lost_completions.sv

@@ -1,10 +1,13 @@
 // Reads scatter lists while their messages still wait in the receive buffer, since a read can take
 // as long as eight packets. Each message's first packet is announced to the engine, which guesses
 // its list, and waits here until that is read. Latency 2 for other frames, in order.
+//
+// A multicast frame is not announced: it names no QP, and each of its copies needs another list.
 module gw_list_prefetch
   import gw_dma_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
+  import gw_receive_pkg::*;
   import gw_roce_pkg::*;
   import gw_transport_pkg::*;
 #(
@@ -57,7 +60,7 @@ module gw_list_prefetch
 
   assign traits     = traits_of(rx_desc_i.packet.bth.opcode);
   assign rx_ready_o = frame_room && !hold_i && !announcement_valid_o;
-  assign announces  = opens_list(rx_desc_i.verdict, traits);
+  assign announces  = opens_list(rx_desc_i.verdict, traits) && !is_for_group(rx_desc_i);
   assign rx_valid_o = frame_valid && (!frame_needs_list || list_valid);
   assign takes_list = rx_valid_o && rx_ready_i && frame_needs_list;
 

@@ -25,8 +25,6 @@ module gw_multicast
   input  logic        scatter_ends_i,
   output logic        scatter_keeps_o
 );
-  localparam int unsigned GroupBit = 40;  // of a MAC address: the lowest of its first byte
-
   attachment_t [NumAttachments-1:0] attachments;
   logic                             is_settled;
 
@@ -47,8 +45,7 @@ module gw_multicast
   logic [NumAttachments-1:0] members, left_q, later;
 
   assign route        = in_desc_i.packet.route;
-  assign is_multicast = in_desc_i.verdict == RxGood && in_desc_i.packet.bth.dest_qp == MulticastQpn
-      && route.dst_mac[GroupBit];
+  assign is_multicast = is_for_group(in_desc_i);
 
   always_comb begin
     {has_gid, gid_index} = '0;

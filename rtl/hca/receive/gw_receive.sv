@@ -79,7 +79,7 @@ module gw_receive
   packet_t       packet;
   slot_t         slot;
   logic          lookup_idle, landings_idle, placement_room, landing_room, needs_packet;
-  logic          buffer_valid, query_valid, recall;
+  logic          buffer_valid, query_valid, recall, packet_is_copy;
   buffer_e       buffer;
   region_query_t query;
 
@@ -119,12 +119,14 @@ module gw_receive
     .rx_valid_i    (copy_valid),
     .rx_ready_o    (copy_ready),
     .rx_desc_i     (copy),
+    .rx_is_copy_i  (is_copying),
     .rx_is_repeat_i(copy_is_repeat),
     .idle_o        (lookup_idle),
     .decided_i     (places_i),
     .wrote_i       (placement_i.receipt.cargo == CargoWrite),
     .packet_o      (packet),
     .slot_o        (slot),
+    .is_copy_o     (packet_is_copy),
     .search_again_i(replays_i && !replay_i.needs_buffer),
     .buffer_valid_i(buffer_valid),
     .buffer_i      (buffer),
@@ -275,7 +277,8 @@ module gw_receive
       .*
     );
 
-    assign list_is_at_hand = has_list && wqe_index == replay_q.list.wqe_index;
+    // Until its last copy, a multicast frame sees the list of the frame before it.
+    assign list_is_at_hand = has_list && !packet_is_copy && wqe_index == replay_q.list.wqe_index;
 
     gw_port_share #(.T(dma_range_t), .Outstanding(Outstanding)) u_fetch_share (
       .clk_i,
@@ -300,7 +303,7 @@ module gw_receive
     assign prefetch_idle = 1'b1;
 
     logic unused_inputs;
-    assign unused_inputs = ^{announcement_ready_i, forecasts_i, forecast_i};
+    assign unused_inputs = ^{announcement_ready_i, forecasts_i, forecast_i, packet_is_copy};
   end
 
   // What a READ or atomic is answered from

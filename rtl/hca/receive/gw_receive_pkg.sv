@@ -19,6 +19,13 @@ package gw_receive_pkg;
         && (!entry.has_vlan || route.vlan_tci[11:0] == entry.vlan_id);
   endfunction
 
+  function automatic logic is_for_group(rx_desc_t frame);
+    localparam int unsigned GroupBit = 40;  // of a MAC address: the lowest of its first byte
+    logic unused_fields = ^frame;
+    return frame.verdict == RxGood && frame.packet.bth.dest_qp == MulticastQpn
+        && frame.packet.route.dst_mac[GroupBit];
+  endfunction
+
   // What a piece of host memory is filled with.
   typedef enum logic [2:0] {
     FillPayload,

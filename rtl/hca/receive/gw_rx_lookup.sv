@@ -24,6 +24,7 @@ module gw_rx_lookup
   input  logic     rx_valid_i,
   output logic     rx_ready_o,
   input  rx_desc_t rx_desc_i,
+  input  logic     rx_is_copy_i,
   input  logic     rx_is_repeat_i,
   output logic     arrival_valid_o,
   input  logic     arrival_ready_i,
@@ -33,6 +34,7 @@ module gw_rx_lookup
   // The exclusive packet
   output packet_t packet_o,
   output slot_t   slot_o,
+  output logic    is_copy_o,
   output detail_t detail_o,
   input  logic    search_again_i,
   input  logic    buffer_valid_i,
@@ -85,7 +87,7 @@ module gw_rx_lookup
   assign slot_o               = slot_t'(slot_q);
 
   always_ff @(posedge clk_i) begin
-    if (take) is_repeat_q <= rx_is_repeat_i;
+    if (take) {is_copy_o, is_repeat_q} <= {rx_is_copy_i, rx_is_repeat_i};
     if (buffer_valid_i) buffer_q <= buffer_i;
     if (search_again_i) searches_q <= searches_q + 1'b1;
     if (take) begin
@@ -218,6 +220,7 @@ module gw_rx_lookup
   assign tag.is_borrowed            = query_valid_i;
   assign tag.is_empty               = query.length == '0;
   assign tag.arrival.verdict        = verdict_q;
+  assign tag.arrival.is_copy        = is_copy_o;
   assign tag.arrival.is_repeat      = is_repeat_q;
   assign tag.arrival.slot           = slot_o;
   assign tag.arrival.is_aligned     = reth.va[$clog2(AtomicBytes)-1:0] == '0;

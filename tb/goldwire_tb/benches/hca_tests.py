@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import pyuvm
 
 from goldwire.fabric import Device, Link
+from goldwire.regs.hca import COUNTERS, Counter
 from goldwire.verbs import Access, SendWR, WcStatus, WrOpcode, connect_qps
 from goldwire.wire import Opcode
 from goldwire_tb.agents import FrameSequence
@@ -173,7 +174,23 @@ class HostErrors(_RandomTest):
 
 @pyuvm.test()
 class BusErrors(_RandomTest):
-    plan = TrafficPlan(timeouts=(11,), rounds=6, messages_per_round=20, upsets=(Upset.BUS_ERROR,))
+    """Failed reads come first, because the first failed write ends the lockstep."""
+
+    plan = TrafficPlan(timeouts=(11,), messages_per_round=20)
+
+    def drive(self, traffic: RandomTraffic) -> None:
+        self.provoke(traffic, Upset.UNREADABLE_PAGE, errors=3)
+        assert self.env.scoreboard.in_lockstep
+        self.env.bus.block_on(self.env.compare_counters)
+        self.provoke(traffic, Upset.UNWRITABLE_PAGE, errors=3)
+        self.provoke(traffic, Upset.UNWRITABLE_CQ, errors=1)
+        traffic.run_round()
+
+    def provoke(self, traffic: RandomTraffic, upset: Upset, *, errors: int) -> None:
+        counter = COUNTERS.at(Counter.DMA_ERROR)
+        goal = self.device.read32(counter) + errors
+        while self.device.read32(counter) < goal:
+            traffic.run_round((upset,))
 
 
 @pyuvm.test()

@@ -55,15 +55,13 @@ class MirroredMemory:
         self._scoreboard.memory.host_write(address, data)
 
     def add_fault(self, address: int, length: int) -> None:
-        """Make the device's accesses to this range fail, which ends the lockstep.
-
-        The model fails the step that makes the access. The RTL hears of it only some steps later.
-        """
+        """Make the device's accesses to this range fail, and the model's too."""
         self._agent.add_fault(address, length)
-        self._scoreboard.in_lockstep = False
+        self._scoreboard.memory.faults.append(range(address, address + length))
 
     def clear_faults(self) -> None:
         self._agent.clear_faults()
+        self._scoreboard.memory.faults.clear()
 
 
 class HcaEnv(uvm_env):
@@ -150,10 +148,13 @@ class HcaEnv(uvm_env):
             await self._until_quiet()
         self.scoreboard.check_at_rest(interrupt=bool(self._dut.irq_o.value))
 
-    async def finish(self) -> None:
+    async def compare_counters(self) -> None:
         await self.settle()
         for counter in Counter:
             await self.registers.read32(COUNTERS.at(counter))  # which the scoreboard compares
+
+    async def finish(self) -> None:
+        await self.compare_counters()
         self.scoreboard.wire.finish()
 
     async def _until_quiet(self) -> None:

@@ -84,6 +84,14 @@ class _Memory:
         self._check(address, len(data))
         self._device._open().post("write_memory", address, bytes(data))
 
+    def add_fault(self, address: int, length: int) -> None:
+        """Answer the device's accesses to this range with an AXI error. The host's still work."""
+        self._check(address, length)
+        self._device._open().post("add_fault", address, length)
+
+    def clear_faults(self) -> None:
+        self._device._open().post("clear_faults")
+
     def _check(self, address: int, length: int) -> None:
         if not 0 <= address <= address + length <= self.size:
             raise IndexError(f"{length} bytes at {address:#x} are outside host memory")

@@ -50,5 +50,7 @@ class Device(HarnessTest):
             case "write_memory":
                 env.memory.write(*arguments)
                 return None
+            case "add_fault" | "clear_faults":
+                return getattr(env.memory, operation)(*arguments)
             case _:
                 return getattr(self._device, operation)(*arguments)

@@ -9,7 +9,7 @@ from goldwire.hca.directory import RESPONSE_OPCODES
 from goldwire.regs.hca import COMMAND_ARGS, COMMAND_START, COUNTERS, Counter, StepKind
 from goldwire.regs.layout import REGISTER_BYTES
 from goldwire.verbs.qp import GSI_QPN
-from goldwire.wire import AckKind, Packet, decode, psn_distance
+from goldwire.wire import AckKind, Opcode, Packet, decode, psn_distance
 from goldwire_tb.agents import Frame, MemoryRead, MemoryWrite, RegisterAccess, Sample
 from goldwire_tb.scoreboards.frames import FrameComparer
 from goldwire_tb.scoreboards.hca_memory import Cause, ShadowMemory
@@ -20,6 +20,7 @@ from goldwire_tb.scoreboards.report import Report
 
 _BLIND_WAIT_NS = 256 * TICK_NS
 _RESPONDING = (StepKind.RESPOND, StepKind.ANSWER)
+_ATOMICS = (Opcode.COMPARE_SWAP, Opcode.FETCH_ADD)
 _PACKETS_ACCEPTED = COUNTERS.at(Counter.RCVD_PKTS)
 _MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold back the next
 
@@ -27,7 +28,8 @@ _MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold ba
 class HcaScoreboard(uvm_scoreboard):
     """Steps the model in the order of the RTL's trace, with the inputs seen at the pins.
 
-    Without `in_lockstep`, only the wire checker and the check of DMA addresses remain.
+    A failed write or atomic ends `in_lockstep`: the model fails that very step, and the RTL hears
+    of it some steps later. Only the wire checker and the check of DMA addresses then remain.
     """
 
     def __init__(self, name: str, parent: uvm_component, report: Report) -> None:
@@ -93,6 +95,8 @@ class HcaScoreboard(uvm_scoreboard):
         self._at_rest = False
         ticks, kind, slot = sample.word >> 24, sample.word >> 16 & 0xFF, sample.word & 0xFFFF
         self.set_time(ticks)
+        is_atomic = self._is_atomic(StepKind(kind))
+        reads_failed = self.memory.reads_failed
         cause = self.memory.cause = self._cause(StepKind(kind), slot, sample.cycle)
         self._report.note(cause)
         try:
@@ -101,6 +105,9 @@ class HcaScoreboard(uvm_scoreboard):
             self._report.fail(
                 f"the HCA took an illegal step, {cause}: {refusal}", cycle=cause.cycle
             )
+        if self.memory.writes_failed or (is_atomic and self.memory.reads_failed > reads_failed):
+            self._report.note("its access fails, which ends the lockstep")
+            self.in_lockstep = False
         self.timers.note(cause.slot)
         if frame is not None:
             self._responses.append(cause if cause.kind in _RESPONDING else None)
@@ -151,6 +158,10 @@ class HcaScoreboard(uvm_scoreboard):
         steps = ", ".join(f"{kind.name} of slot {slot}" for kind, slot in self.model.owed()[:8])
         frames, writes = self._frames.outstanding, len(self.memory.data_in_flight())
         return f"It owes {frames} frames, {writes} writes and these steps: {steps or 'none'}."
+
+    def _is_atomic(self, kind: StepKind) -> bool:
+        waiting = self._waiting.get(kind)
+        return waiting[0].opcode in _ATOMICS if waiting else False
 
     def _cause(self, kind: StepKind, slot: int, cycle: int) -> Cause:
         if kind == StepKind.COMPLETE:

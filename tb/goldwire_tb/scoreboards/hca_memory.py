@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cocotbext.axi.sparse_memory import SparseMemory
 
+from goldwire.hca import DmaError
 from goldwire.regs.hca import (
     COMPLETION_SIZE,
     EVENT_ENTRY_SIZE,
@@ -77,21 +78,31 @@ class ShadowMemory:
 
     Bytes count, not bursts. The only order required is that of writes to one byte, and that a
     queue's data lands before any later completion of that queue.
+
+    An access that touches one of `faults` fails, as the RTL's does.
     """
 
     def __init__(self, size: int, report: Report) -> None:
         self.size = size
         self._bytes = SparseMemory(size)
         self.cause = Cause(StepKind.COMMAND, 0, None, 0)
+        self.faults: list[range] = []
+        self.reads_failed = self.writes_failed = 0
         self._report = report
         self._host_pages: set[int] = set()
         self._owed: list[_Owed] = []
         self._rings: dict[tuple[int, int], Ring] = {}
 
     def read(self, address: int, length: int) -> bytes:
+        if self._is_faulty(address, length):
+            self.reads_failed += 1
+            raise DmaError(f"the read at {address:#x} meets a fault")
         return bytes(self._bytes.read(address, length))
 
     def write(self, address: int, data: bytes) -> None:
+        if self._is_faulty(address, len(data)):
+            self.writes_failed += 1
+            raise DmaError(f"the write at {address:#x} meets a fault")
         self._bytes.write(address, data)
         if data:
             ring = next((ring for ring in self._rings.values() if address in ring.addresses), None)
@@ -137,6 +148,9 @@ class ShadowMemory:
             owed = self._owed[0]
             what = f"{len(owed.data)} bytes at {owed.address:#x}"
             self._report.fail(f"the HCA never wrote {what} ({owed.cause})")
+
+    def _is_faulty(self, address: int, length: int) -> bool:
+        return any(address < each.stop and each.start < address + length for each in self.faults)
 
     def _match(self, address: int, data: bytes) -> tuple[int, bytes] | None:
         """Find the oldest write owed at `address`, and the start of `data` that belongs to it."""

@@ -6,8 +6,16 @@ from enum import StrEnum, auto
 from random import Random
 from typing import Protocol, runtime_checkable
 
-from goldwire.regs.hca import RECEIVE_DOORBELL, SEND_DOORBELL, GatherEntry, SendHeader
+from goldwire.regs.hca import (
+    COMPLETION_SIZE,
+    RECEIVE_DOORBELL,
+    SEND_DOORBELL,
+    EventType,
+    GatherEntry,
+    SendHeader,
+)
 from goldwire.verbs import (
+    CQ,
     MR,
     QP,
     SGE,
@@ -26,6 +34,7 @@ _SPARE_BYTES = 3 * _PAGE
 _LONGEST_PAUSE_NS = 30_000
 _GATHER_OFFSET = 64
 _TINY_CQ = 2
+_BREAKING_LIMIT_NS = 10_000_000
 
 
 class Upset(StrEnum):
@@ -38,7 +47,9 @@ class Upset(StrEnum):
     MALFORMED_WQE = auto()
     DEAD_DOORBELL = auto()
     FULL_CQ = auto()
-    BUS_ERROR = auto()
+    UNREADABLE_PAGE = auto()
+    UNWRITABLE_PAGE = auto()
+    UNWRITABLE_CQ = auto()
 
 
 STATE_CHANGES = (Upset.MOVE_TO_ERROR, Upset.RESET, Upset.DRAIN, Upset.DEREGISTER)
@@ -105,17 +116,17 @@ class Upsets:
 
     def _deregister(self, qp: QP, peer: QP) -> None:
         source, target = self._spare(qp), self._spare(peer)
-        self._post_write(qp, source.sge(), target.sge(), must_fail=False)
+        self._post(qp, source.sge(), target.sge(), must_fail=False)
         qp.context.wait(self._random.randrange(_LONGEST_PAUSE_NS))
         self._random.choice([source, target]).close()
 
     def _bad_local_key(self, qp: QP, peer: QP) -> None:
         source = self._spoil(self._spare(qp))
-        self._post_write(qp, source, self._spare(peer).sge(), must_fail=True)
+        self._post(qp, source, self._spare(peer).sge(), must_fail=True)
 
     def _bad_remote_key(self, qp: QP, peer: QP) -> None:
         target = self._spoil(self._spare(peer))
-        self._post_write(qp, self._spare(qp).sge(), target, must_fail=True)
+        self._post(qp, self._spare(qp).sge(), target, must_fail=True)
 
     def _malformed_wqe(self, qp: QP, _peer: QP) -> None:
         random = self._random
@@ -144,25 +155,64 @@ class Upsets:
             end.host.device.write32(doorbell.offset, value)
 
     def _full_cq(self, qp: QP, peer: QP) -> None:
-        """On a connection of its own, whose queue nobody polls."""
+        self._flood(self._leftovers.enter_context(qp.context.create_cq(_TINY_CQ)), qp, peer)
+
+    def _unreadable_page(self, qp: QP, peer: QP) -> None:
+        """It is the source of the HCA's WRITE, or of its peer's READ."""
+        if sides := self._fallible_first(qp, peer):
+            own, far = sides
+            source, target = self._faulty_spare(own), self._spare(far).sge()
+            if qp is own:
+                self._post(qp, source, target, must_fail=True)
+            else:
+                self._post(qp, target, source, must_fail=True, opcode=WrOpcode.RDMA_READ)
+
+    def _unwritable_page(self, qp: QP, peer: QP) -> None:
+        """It is the target of the HCA's READ, or of its peer's WRITE."""
+        if sides := self._fallible_first(qp, peer):
+            own, far = sides
+            source, target = self._spare(far).sge(), self._faulty_spare(own)
+            if qp is own:
+                self._post(qp, target, source, must_fail=True, opcode=WrOpcode.RDMA_READ)
+            else:
+                self._post(qp, source, target, must_fail=True)
+
+    def _unwritable_cq(self, qp: QP, peer: QP) -> None:
+        if sides := self._fallible_first(qp, peer):
+            host = sides[0].context
+            cq = self._leftovers.enter_context(host.create_cq(4 * _TINY_CQ))
+            entry = self._random.randrange(cq.cqe)
+            self._add_fault(host, cq._ring.base + entry * COMPLETION_SIZE, COMPLETION_SIZE)
+            self._flood(cq, *sides)
+
+    def _flood(self, cq: CQ, qp: QP, peer: QP) -> None:
+        """On a connection of its own, whose queue nobody polls. The queue must break."""
         local, remote = self._ends[qp.context], self._ends[peer.context]
-        cq = self._leftovers.enter_context(qp.context.create_cq(_TINY_CQ))
         flooder, far_end = local.create_qp(4 * _TINY_CQ, send_cq=cq), remote.create_qp(1)
         self._leftovers.callback(local.close_qp, flooder)
         self._leftovers.callback(remote.close_qp, far_end)
         connect_qps(flooder, far_end, qp_access_flags=FULL_ACCESS, timeout=11)
         flooder.post_send([SendWR(opcode=WrOpcode.RDMA_WRITE)] * flooder.max_send_wr)
+        self._leftovers.callback(_check_broken, cq, flooder)
 
-    def _bus_error(self, qp: QP, peer: QP) -> None:
-        """One page of a WRITE's source or target answers with an error, where memory can."""
-        source, target = self._spare(qp), self._spare(peer)
-        for region in (source, target):
-            memory = self._ends[region.pd.context].host.device.memory
-            if isinstance(memory, _FallibleMemory):
-                memory.add_fault(self._random.choice(region.buffer.pages), _PAGE)
-                self._leftovers.callback(memory.clear_faults)
-                self._post_write(qp, source.sge(), target.sge(), must_fail=True)
-                return
+    def _fallible_first(self, qp: QP, peer: QP) -> tuple[QP, QP] | None:
+        for own, far in ((qp, peer), (peer, qp)):
+            if isinstance(self._ends[own.context].host.device.memory, _FallibleMemory):
+                return own, far
+        return None
+
+    def _faulty_spare(self, qp: QP) -> SGE:
+        region = self._spare(qp)
+        self._add_fault(qp.context, self._random.choice(region.buffer.pages), _PAGE)
+        return region.sge()
+
+    def _add_fault(self, host: Context, address: int, length: int) -> None:
+        """Until the round ends, by which time the device must have counted it."""
+        memory = self._ends[host].host.device.memory
+        assert isinstance(memory, _FallibleMemory)
+        memory.add_fault(address, length)
+        self._leftovers.callback(memory.clear_faults)
+        self._leftovers.callback(_check_counted, host, host.query_counters()["dma_error"])
 
     def _spare(self, qp: QP) -> MR:
         """A region that the oracle does not watch."""
@@ -176,14 +226,35 @@ class Upsets:
         one_byte_out = entry._replace(addr=entry.addr + self._random.choice([-1, 1]))
         return self._random.choice([wrong_tag, one_byte_out])
 
-    def _post_write(self, qp: QP, source: SGE, target: SGE, *, must_fail: bool) -> None:
+    def _post(
+        self,
+        qp: QP,
+        local: SGE,
+        remote: SGE,
+        *,
+        must_fail: bool,
+        opcode: WrOpcode = WrOpcode.RDMA_WRITE,
+    ) -> None:
         request = SendWR(
-            opcode=WrOpcode.RDMA_WRITE,
+            opcode=opcode,
             wr_id=next(self._wr_ids),
-            sg_list=[source],
-            remote_addr=target.addr,
-            rkey=target.lkey,
+            sg_list=[local],
+            remote_addr=remote.addr,
+            rkey=remote.lkey,
         )
         self._oracle.allow_failure(qp)
         self._oracle.sent(qp, request, None if must_fail else [])
         qp.post_send(request)
+
+
+def _check_broken(cq: CQ, flooder: QP) -> None:
+    host = cq.context
+    assert host.clock.run_until(lambda: flooder.state == QpState.ERR, _BREAKING_LIMIT_NS), (
+        f"{flooder} outlives its completion queue"
+    )
+    events = [event for event in host.get_async_events() if event.element in (cq, flooder)]
+    assert [event.event_type for event in events] == [EventType.CQ_ERR, EventType.QP_FATAL], events
+
+
+def _check_counted(host: Context, before: int) -> None:
+    assert host.query_counters()["dma_error"] > before, "a bus error was not counted"
