@@ -127,15 +127,6 @@ def test_interrupt_is_high_while_events_are_unread(device, rig):
     assert not device.interrupt
 
 
-def test_events_beyond_the_rings_room_are_counted(device, rig):
-    rc = rig.connect()
-    assert command(device, Command.CREATE_EQ, RingArgs(base=0x2000_0000, log_size=0)) == "OK"
-    for _ in range(3):
-        rc.move(QpState.SQD, en_sqd_async_notify=True)
-        rc.move(QpState.RTS)
-    assert rig.counters() == {"event_overflow": 2}
-
-
 def test_transfer_survives_a_link_that_goes_down_and_up(device, rig):
     rc = rig.connect(timeout=4)
     device.set_link(up=False)

@@ -2,8 +2,10 @@
 
 import pytest
 
+from goldwire.regs.hca import Command, RingArgs
 from goldwire.verbs import Feature, QpState, RecvWR
 from tests.hca.packets import ack, nak, packet, pattern, request, write
+from tests.hca.registers import command
 
 FULL = pattern(256)
 
@@ -57,6 +59,16 @@ def test_overflow_breaks_the_queue_and_fails_the_qps_that_use_it(rig):
     bystander.expect_completions((4, "SUCCESS"))
     assert [each.state for each in (first, second, bystander)] == ["ERR", "ERR", "RTS"]
     assert rig.counters() == {"cq_overflow": 2}
+
+
+def test_events_beyond_the_rings_room_are_counted(device, rig):
+    rc = rig.connect()
+    device.memory.write(0x2000_0000, bytes(8))
+    assert command(device, Command.CREATE_EQ, RingArgs(base=0x2000_0000, log_size=0)) == "OK"
+    for _ in range(3):
+        rc.move(QpState.SQD, en_sqd_async_notify=True)
+        rc.move(QpState.RTS)
+    assert rig.counters() == {"event_overflow": 2}
 
 
 @pytest.fixture
