@@ -42,6 +42,25 @@ check_with_simulator() {
     echo "[sim] install from $2: passed"
 }
 
+check_conformance_kit() {
+    venv/bin/python examples/responder/run.py | grep -E '^[1-9][0-9]* passed, 0 failed, .* 0 not run'
+    while read -r bug test; do
+        if venv/bin/python examples/responder/run.py --bug "$bug" --test "$test" >kit.log 2>&1 ||
+            ! grep -qx "FAIL $test" kit.log; then
+            cat kit.log
+            echo "The planted bug $bug did not fail $test." >&2
+            exit 1
+        fi
+    done <<'BUGS'
+icrc-skips-pad responder_icrc_covers_pad
+replay-closes-write responder_duplicate_read_inside_write
+ack-names-read responder_ack_never_stands_for_read
+msn-per-packet responder_msn_counts_messages
+address-wraps responder_address_overflow_write
+BUGS
+    echo "conformance kit from a wheel: passed"
+}
+
 # Both use the one venv path, so that the second finds the simulator that the first built.
 check() {
     rm -rf model rtl
@@ -50,4 +69,5 @@ check() {
 }
 
 check "file://$(echo "$scratch"/*.whl)" "a wheel"
+check_conformance_kit
 check "git+file://$checkout" "a git URL"

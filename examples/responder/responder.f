@@ -1,0 +1,4 @@
+responder_pkg.sv
+responder_rx.sv
+responder_tx.sv
+responder.sv
