@@ -1,7 +1,8 @@
 """Counts the frames that a snap length cut, to say once what could not be checked."""
 
 from goldwire.capture import Record
-from goldwire.check.findings import Finding, Rule, counted
+from goldwire.check.findings import Finding, Rule
+from goldwire.text import counted
 
 
 class Cuts:

@@ -3,6 +3,9 @@
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
+from goldwire.text import counted as counted
+from goldwire.text import duration_text as duration_text
+
 
 class Severity(StrEnum):
     """How much a finding matters."""
@@ -94,16 +97,3 @@ class Rule(Enum):
     def at(self, frame: int, message: str, subject: str = "") -> Finding:
         """Return a finding under this rule."""
         return Finding(self.stable_name, self.severity, frame, message, subject)
-
-
-def duration_text(time_ns: float) -> str:
-    """Return a time in the unit that suits it."""
-    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
-        if time_ns >= size:
-            return f"{time_ns / size:.5g} {unit}"
-    return f"{time_ns:.0f} ns"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a number and its noun, such as "1 frame" or "2,000 frames"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

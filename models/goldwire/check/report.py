@@ -9,7 +9,8 @@ from heapq import merge
 from typing import IO
 
 from goldwire.check.checker import Checker
-from goldwire.check.findings import Finding, Severity, counted
+from goldwire.check.findings import Finding, Severity
+from goldwire.text import counted
 
 _FRAMES_LISTED = 6
 #: Beyond this many groups, the findings of a rule are folded whatever they are about.

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from goldwire.check.findings import Finding, Rule, duration_text
+from goldwire.check.findings import Finding, Rule
 from goldwire.check.msn import MessageCount
 from goldwire.check.mtu import PathMtu
 from goldwire.check.packet import Packet
 from goldwire.check.timing import is_too_soon_to_reconnect
+from goldwire.text import duration_text
 from goldwire.wire import (
     PSN_MASK,
     PSN_WINDOW,

@@ -6,10 +6,11 @@ point and the ACK timer expired, or a link or a mirror port copied the request.
 
 from dataclasses import dataclass
 
-from goldwire.check.findings import Finding, Rule, duration_text
+from goldwire.check.findings import Finding, Rule
 from goldwire.check.packet import Packet
 from goldwire.check.retries import Retries
 from goldwire.check.timing import elapsed_ns
+from goldwire.text import duration_text
 
 #: A capture's clock may run this much slower than the requester's, and round to this much.
 _CLOCK_RATIO = 0.99

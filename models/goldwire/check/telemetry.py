@@ -8,7 +8,7 @@ from collections import Counter
 from goldwire.capture import Record
 from goldwire.check.cuts import Cuts
 from goldwire.check.dissector import is_cut_short_by_sender
-from goldwire.check.findings import Finding, Rule, counted
+from goldwire.check.findings import Finding, Rule
 from goldwire.check.locate import Tunnel
 from goldwire.check.packet import subject_text
 from goldwire.telemetry.block import (
@@ -24,6 +24,7 @@ from goldwire.telemetry.block import (
 )
 from goldwire.telemetry.carrier import Carrier, carrier_in, read_ipv4, read_ipv6
 from goldwire.telemetry.codec import without_block
+from goldwire.text import counted
 from goldwire.wire import ICRC_SIZE, Framing, icrc, internet_checksum
 from goldwire.wire.crc import BTH_OFFSETS
 from goldwire.wire.transport import BTH_SIZE

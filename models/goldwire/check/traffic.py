@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from goldwire.check.findings import counted, duration_text
 from goldwire.check.packet import Hosts, Packet, address_text, networks_text, reverse
+from goldwire.text import counted, duration_text
 from goldwire.wire import OPCODES, Service
 
 _MAX_LISTED = 10_000

@@ -1,8 +1,6 @@
 """`goldwire check`: says which rule a capture breaks, and where."""
 
 import gc
-import os
-import sys
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
@@ -13,8 +11,8 @@ from goldwire.capture import CaptureReader
 from goldwire.check import Checker, Finding, Severity
 from goldwire.check.findings import Rule
 from goldwire.check.report import JsonReport, TextReport
+from goldwire.cli.output import print_lines
 from goldwire.cli.progress import with_progress
-from goldwire.errors import InputError
 
 _VIOLATION_FOUND = 1
 _OBJECTS_PER_COLLECTION = 100_000
@@ -54,22 +52,9 @@ def check(
         for finding in _findings(reader, checker):
             report.add(finding)
             is_violated |= finding.severity is Severity.VIOLATION
-        _print(report.lines(typer.format_filename(reader.name), checker))
+        print_lines(report.lines(typer.format_filename(reader.name), checker))
     if is_violated:
         raise typer.Exit(_VIOLATION_FOUND)
-
-
-def _print(lines: Iterator[str]) -> None:
-    """Print the report. A reader that stops early, as `head` does, leaves the status as it is."""
-    try:
-        for line in lines:
-            print(line)
-        print(end="", flush=True)
-    except OSError as error:
-        # Python would try to write what is still buffered once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"standard output: {error.strerror}") from error
 
 
 def _findings(reader: CaptureReader, checker: Checker) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from goldwire import __version__
-from goldwire.cli import check, flow
+from goldwire.cli import check, flow, ipt
 from goldwire.errors import GoldwireError
 
 _UNUSABLE_INPUT = 2
@@ -33,11 +33,12 @@ def goldwire(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Judge RDMA captures, and run traffic through Goldwire's golden model or its RTL."""
+    """Judge RDMA captures, read telemetry, and run traffic through Goldwire's model or its RTL."""
 
 
 app.command(epilog=check.EXAMPLES)(check.check)
 app.command(epilog=flow.EXAMPLES, context_settings={"allow_extra_args": True})(flow.flow)
+app.command(epilog=ipt.EXAMPLES)(ipt.ipt)
 
 
 def main() -> None:
