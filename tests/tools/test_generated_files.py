@@ -26,5 +26,6 @@ def test_a_changed_description_makes_the_generated_files_stale(tmp_path, capsys)
     assert stale == {
         "rtl/regs/generated/gw_hca_regs.sv",
         "models/goldwire/regs/hca.py",
+        "firmware/include/goldwire/hca_regs.h",
         "docs/hca-registers.md",
     }

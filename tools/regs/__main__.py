@@ -8,6 +8,7 @@ from systemrdl.messages import RDLCompileError
 
 from tools import CHECKOUT
 from tools.regs.block import load_blocks
+from tools.regs.c import c_header
 from tools.regs.python import python_module
 from tools.regs.reference import reference_page
 from tools.regs.systemverilog import abi_package, register_file
@@ -22,6 +23,7 @@ def generated_files(root: Path) -> dict[Path, str]:
             files[source / "generated" / name] = text
         files[source / "generated" / f"gw_{block.name}_abi_pkg.sv"] = abi_package(block)
         files[root / "models" / "goldwire" / "regs" / f"{block.name}.py"] = python_module(block)
+        files[root / "firmware" / "include" / "goldwire" / f"{block.name}_regs.h"] = c_header(block)
         files[root / "docs" / f"{block.name}-registers.md"] = reference_page(block)
     return files
 
@@ -30,7 +32,7 @@ def main(
     check: Annotated[bool, typer.Option(help="Write nothing; fail on a stale file.")] = False,
     root: Annotated[Path, typer.Option(help="The checkout.")] = CHECKOUT,
 ) -> None:
-    """Generate RTL, Python and reference pages from the SystemRDL."""
+    """Generate RTL, Python, C and reference pages from the SystemRDL."""
     try:
         files = generated_files(root)
     except RDLCompileError:
