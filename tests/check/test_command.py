@@ -147,3 +147,10 @@ def test_json_stays_in_frame_order_beyond_what_it_sorts_in_memory(tmp_path):
         assert spool.tell() > 0
         output = "\n".join(findings.lines("capture", Checker()))
     assert [frame for frame, _, _ in summary(output)] == sorted(frames)
+
+
+def test_start_up_loads_neither_the_pipeline_nor_the_collector():
+    program = "import sys, goldwire.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "goldwire.check" in loaded
+    assert not {"goldwire.flow", "goldwire.telemetry.collector"} & set(loaded)

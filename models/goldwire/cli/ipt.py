@@ -3,7 +3,6 @@
 import gc
 import json
 import re
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -107,7 +106,7 @@ def _parse_duration(text: str) -> int:
     match = _DURATION.fullmatch(text.strip().lower())
     if match is None or match[2] not in _UNITS_NS:
         raise InputError(f"--max-latency {text}: not a time such as 800ns, 2.5us or 1ms")
-    return int(Decimal(match[1]) * _UNITS_NS[match[2]])
+    return round(float(match[1]) * _UNITS_NS[match[2]])
 
 
 def _parse_marker(text: str) -> int:
