@@ -11,20 +11,22 @@ from tools.synth.programs import run_program
 
 NETLIST = "netlist.json"
 
+_SYNTH_XCUP = "synth_xilinx -family xcup -flatten -noiopad -top TOP"
+
 
 @dataclass(frozen=True)
 class Family:
     """How to synthesize for a family, and how much of each resource its cells take."""
 
     title: str
-    command: str
+    commands: Sequence[str]  # TOP stands for the top module's name
     resources: Mapping[str, Mapping[str, float]]
 
 
 FAMILIES = {
     "ecp5": Family(
         title="ECP5",
-        command=f"synth_ecp5 -json {NETLIST}",
+        commands=[f"synth_ecp5 -json {NETLIST} -top TOP"],
         resources={
             "LUTs": {"LUT4": 1, "CCU2C": 2},
             "LUTs as RAM": {"TRELLIS_DPR16X4": 6},
@@ -35,11 +37,19 @@ FAMILIES = {
     ),
     "xcup": Family(
         title="UltraScale+",
-        command="synth_xilinx -family xcup -flatten -noiopad",
+        commands=[
+            f"{_SYNTH_XCUP} -run :map_memory",
+            # Yosys 0.69 would give a deep, narrow RAM to a LUT RAM that does not exist, and fail.
+            'setattr -set ram_style "block" t:$mem_v2 r:SIZE>256 %i',
+            f"{_SYNTH_XCUP} -run map_memory:",
+        ],
         resources={
             "LUTs": {"LUT[1-6]": 1, "INV": 1},
             "LUTs as RAM": {
                 "SRL*": 1,
+                "RAM64X1S": 1,
+                "RAM128X1S": 2,
+                "RAM256X1S": 4,
                 "RAM64X1D": 2,
                 "RAM128X1D": 4,
                 "RAM32M": 4,
@@ -68,7 +78,7 @@ def synthesize(
     script = [
         # The WebAssembly build of Yosys has no threads.
         " ".join(["read_slang -j 1 --ignore-assertions --top", top, *overrides, *files]),
-        f"{family.command} -top {top}",
+        *(command.replace("TOP", top) for command in family.commands),
         "tee -o cells.json stat -json",
     ]
     (folder / "synth.ys").write_text("\n".join(script) + "\n")
