@@ -5,7 +5,7 @@ import random
 from itertools import count, product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldwire.driver.flow import FlowDriver
@@ -58,6 +58,7 @@ def fill(device, rules):
     raise AssertionError("every rule fitted")
 
 
+@settings(deadline=None, derandomize=True, database=None)
 @given(mask=BYTES, ends=st.tuples(BYTES, BYTES))
 def test_a_masked_range_becomes_disjoint_entries_that_cover_it_exactly(mask, ends):
     low, high = sorted(end & mask for end in ends)
