@@ -119,6 +119,12 @@ class Completer:
         if qp.notify_drained:
             qp.report_if_drained()
 
+    def inject_error(self, status: WcStatus) -> None:
+        """Fail the oldest unfinished WQE for no reason, on behalf of a firmware test."""
+        self._error = status
+        self._qp.fail_send_queue()
+        self._core.agenda.retirers[self._qp] = None
+
     def _retire_in_error(self) -> WcStatus:
         qp, queue = self._qp, self._queue
         if qp.state not in _FLUSHING_STATES:

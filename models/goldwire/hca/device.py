@@ -1,12 +1,14 @@
 """The model as a device: registers, DMA memory, frames and time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from goldwire.driver.bus import DmaMemory
 from goldwire.hca.config import HcaConfig
 from goldwire.hca.core import Core
 from goldwire.hca.directory import Directory
 from goldwire.hca.errors import IllegalStep
+from goldwire.hca.injection import Injector
 from goldwire.hca.lockstep import Lockstep
 from goldwire.hca.registers import WORD_MASK, Registers
 from goldwire.regs.hca import Counter, Feature, StepKind
@@ -108,6 +110,21 @@ class Hca:
         self._core.port.set_link(up=up)
         self._end_step()
 
+    def inject_send_error(self, qpn: int, status: int) -> None:
+        """Complete the QP's oldest unfinished send with this `WcStatus`, and fail the QP."""
+        with self._injector() as injector:
+            injector.fail_send(qpn, status)
+
+    def inject_receive_error(self, qpn: int, status: int) -> None:
+        """Complete the QP's oldest receive with this `WcStatus`, and fail the QP."""
+        with self._injector() as injector:
+            injector.fail_receive(qpn, status)
+
+    def inject_event(self, event_type: int, source: int) -> None:
+        """Raise an `EventType` for a QP, CQ, SRQ or the port, with the effects that it reports."""
+        with self._injector() as injector:
+            injector.raise_event(event_type, source)
+
     @property
     def now_ns(self) -> int:
         return self._agenda.now_ns
@@ -191,6 +208,14 @@ class Hca:
         if self._lockstep is None:
             raise IllegalStep("single steps need a model that was made with lockstep=True")
         return self._lockstep
+
+    @contextmanager
+    def _injector(self) -> Iterator[Injector]:
+        if self._lockstep is not None:
+            raise IllegalStep("a model in lockstep takes no injected faults")
+        yield Injector(self._core, self._directory)
+        self._retire()
+        self._end_step()
 
     def _retire(self) -> None:
         retirers = self._agenda.retirers

@@ -14,6 +14,8 @@ RECEIVE_WQE_SIZE = 64
 _FIRST_LAP = EventEntry(phase=1).pack()[-1:]
 
 _EVENT_ORDER = (
+    EventType.DEVICE_FATAL,
+    EventType.SRQ_ERR,
     EventType.PORT_ERR,
     EventType.PORT_ACTIVE,
     EventType.COMM_EST,
