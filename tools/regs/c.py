@@ -6,7 +6,7 @@ from collections import Counter
 
 from tools.regs.block import NOTICE, Block, Enumeration, Field, Layout
 
-_COMMENT_WIDTH = 94
+_COMMENT_WIDTH = 90
 _DEFINED_NAME = re.compile(r"^(?:#define| {3}) (GW_\w+)", re.MULTILINE)
 
 

@@ -99,6 +99,10 @@ class UntimedHca(SimulatedHca):
         self._finish_work()
         super().advance_to(now_ns)
 
+    def read_interrupt(self) -> bool:
+        self._finish_work()
+        return bool(self._env.harness.dut.irq_o.value)
+
     def _finish_work(self) -> None:
         if self._busy:
             self._env.bus.block_on(self._settle)

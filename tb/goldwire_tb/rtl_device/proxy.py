@@ -40,6 +40,11 @@ class RtlDevice:
             simulator.call("close")
             simulator.give_back()
 
+    @property
+    def interrupt(self) -> bool:
+        """The level of `irq_o`."""
+        return bool(self._open().call("read_interrupt"))
+
     def read32(self, offset: int) -> int:
         return int(self._open().call("read32", offset))
 

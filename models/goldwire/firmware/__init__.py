@@ -1,0 +1,5 @@
+"""Builds C programs with the firmware's drivers, and runs them on the model or the RTL."""
+
+from goldwire.firmware._program import FirmwareError, build, run
+
+__all__ = ["FirmwareError", "build", "run"]
