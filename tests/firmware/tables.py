@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from goldwire.driver.flow.hashing import digest, row_of
+from goldwire.firmware import PipelineDevice
 from goldwire.regs import flow as regs
 from goldwire.regs.flow import Edit, Fate, Meter, Step, TableCommand, TableEntry
 from goldwire_tb.launcher import configuration
@@ -11,46 +12,17 @@ _GROUP_MASK = 0xFF
 _TEMPLATE_BYTES = 128
 
 
-def _log(number):
-    return max(number.bit_length() - 1, 0)
-
-
 class Tables:
     def __init__(self, config):
         sizes = configuration("gw_flow", config)
         self._beat_bytes, ways = sizes["DataW"] // 8, sizes["ExactWays"]
         self._shapes = defaultdict(lambda: (4, sizes["SideExactRules"] // 4))
         self._shapes[0] = ways, sizes["ExactRules"] // ways
-        self.values = defaultdict(int, {regs.IDENTITY.offset: regs.IDENTITY.reset})
-        self._set(
-            regs.PORT_LIMITS, ports=sizes["Ports"], beat_bytes=self._beat_bytes, max_frame=9216
-        )
-        self._set(
-            regs.MATCH_LIMITS,
-            exact_ways=ways,
-            wildcard_ways=sizes["WildcardRules"],
-            log_rows=_log(self._shapes[0][1]),
-            key_words=39 if sizes["InnerKey"] else 22,
-        )
-        self._set(
-            regs.ACTION_LIMITS,
-            log_steps=_log(sizes["Steps"]),
-            log_tunnels=_log(sizes["Tunnels"]),
-            max_lookups=8,
-            meters=sizes["Meters"],
-        )
-        self._set(
-            regs.SIDE_LIMITS,
-            exact_ways=4,
-            wildcard_ways=sizes["SideWildcardRules"],
-            log_rows=_log(self._shapes[1][1]),
-            log_steps=_log(2 * sizes["SideExactRules"]),
-        )
+        limits = range(regs.IDENTITY.offset, regs.SIDE_LIMITS.offset + 1, 4)
+        device = PipelineDevice(sizes)
+        self.values = defaultdict(int, {offset: device.read32(offset) for offset in limits})
         self.writes = self.moves = self.waited_ns = 0
         self._masks, self._entries, self._steps, self._beats, self._meters = {}, {}, {}, {}, {}
-
-    def _set(self, register, **fields):
-        self.values[register.offset] = register.encode(**fields)
 
     def read32(self, offset):
         return self.values[offset]

@@ -6,10 +6,12 @@ from random import Random
 import pytest
 
 from goldwire.driver.flow import FlowDriver
-from goldwire.flow import ErrorType, FlowError, Jump
+from goldwire.firmware import PipelineDevice
+from goldwire.flow import ErrorType, FlowError, Jump, Pipeline, Settings
 from goldwire.regs import flow as regs
 from goldwire_tb.flow.design import flow_design
-from goldwire_tb.launcher import simulate
+from goldwire_tb.flow.traffic import Traffic
+from goldwire_tb.launcher import configuration, simulate
 from tests.firmware.c_rules import Call, build_interpreter, interpret
 from tests.firmware.flow_rules import FLOWS, RANDOM, REFUSALS, REFUSED, RULES
 from tests.firmware.tables import Tables
@@ -150,6 +152,32 @@ def test_a_dead_pipeline_is_refused(program, register, code):
     tables = Tables("small")
     tables.values[register.offset] = 0xFFFF_FFFF
     assert interpret(program, tables, None) == code
+
+
+@pytest.mark.parametrize("config", ["small", "fast"])
+def test_the_model_that_c_programmed_forwards_as_the_rules_say(program, config):
+    parameters, random = configuration("gw_flow", config), Random(4)
+    device, model = PipelineDevice(parameters), Pipeline(Settings(ports=parameters["Ports"]))
+    frames, hits = Traffic(random).frames(100), []
+
+    def script():
+        for _ in range(12):
+            standing = []
+            for index in random.sample(RANDOM, 30):
+                if not (yield Call.CREATE, index).code:
+                    model.create(RULES[index])
+                    standing.append(index)
+            for frame in frames:
+                port = random.randrange(4)
+                assert device.process(port, frame) == model.process(port, frame)
+            for index in standing:
+                hits.append(model.query(RULES[index]).hits)
+                assert (yield Call.QUERY, index).detail == model.query(RULES[index])
+                assert not (yield Call.DESTROY, index).code
+                model.destroy(RULES[index])
+
+    assert interpret(program, device, script()) == 0
+    assert sum(hits) > 600
 
 
 @pytest.mark.rtl

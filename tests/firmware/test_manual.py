@@ -2,15 +2,13 @@
 
 import re
 
-from goldwire.firmware import build, run
-from tests.firmware.tables import Tables
 from tools import CHECKOUT
 
 MANUAL = (CHECKOUT / "docs" / "firmware.md").read_text()
 
 
-def listing(language):
-    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+def listing(language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[number]
 
 
 def test_the_example_runs_over_a_faulty_link(tmp_path, monkeypatch):
@@ -21,8 +19,8 @@ def test_the_example_runs_over_a_faulty_link(tmp_path, monkeypatch):
     assert names["status"] == 0
 
 
-def test_the_flow_program_creates_its_rule(tmp_path, capfd):
+def test_the_flow_program_forwards_a_query(tmp_path, monkeypatch, capfd):
     (tmp_path / "dns.c").write_text(listing("c"))
-    tables = Tables("small")
-    assert run(build([tmp_path / "dns.c"], tmp_path / "dns"), pipeline=tables) == 0
-    assert (capfd.readouterr().out, len(tables.rules()[0])) == ("0 hits\n", 1)
+    monkeypatch.chdir(tmp_path)
+    exec(listing("python", 1), {})
+    assert capfd.readouterr().out == "0 hits\n1\n"

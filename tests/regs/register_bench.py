@@ -5,11 +5,14 @@ import pyuvm
 from pyuvm import uvm_sequencer
 
 from goldwire.driver import HostMemory
+from goldwire.firmware import PipelineDevice
 from goldwire.hca import Hca
+from goldwire.regs.flow import ACTION_LIMITS, EVENTS, MATCH_LIMITS, PORT_LIMITS
 from goldwire.regs.hca import COMMAND_STATUS, IDENTITY, MAC_HIGH, MAC_LOW, CommandResult, Counter
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.envs.hca import HcaEnv
 from goldwire_tb.flow.env import FlowEnv
+from goldwire_tb.launcher import configuration
 from tests.regs.register_model import RegisterDriver, register_block
 
 ONES = 0xFFFF_FFFF
@@ -124,8 +127,8 @@ class HcaRtl(HcaTest):
 
 
 class ModelBus:
-    def __init__(self):
-        self.model = Hca(HostMemory())
+    def __init__(self, model=None):
+        self.model = model or Hca(HostMemory())
 
     async def read32(self, offset):
         return self.model.read32(offset)
@@ -182,8 +185,9 @@ class HcaPlantedFaults(HcaTest):
                 await self.check_hca(fault(), fault.__name__)
 
 
-@pyuvm.test()
-class FlowRtl(RegisterTest):
+class FlowTest(RegisterTest):
+    """Every link starts down."""
+
     triggers = ("command",)
     running = ("ticks",)
 
@@ -191,16 +195,10 @@ class FlowRtl(RegisterTest):
         super().build_phase()
         self.env = FlowEnv("env", self, self.harness, self.report)
 
-    async def body(self):
-        links = self.harness.dut.link_up_i
-        links.value = 0
-        await self.harness.reset()
-        await self.harness.cycles(600)  # it clears its tables
-        await self.check_block(self.env.registers, "flow_rtl")
-
+    async def check_flow(self, bus, name):
+        await self.check_block(bus, name)
         events = self.named["events"]
-        links.value = 1
-        await self.harness.cycles(8)
+        await self.raise_first_link()
         events.predict(1)
         self.named["links"].predict(1)
         for value in (0, 1):
@@ -209,3 +207,33 @@ class FlowRtl(RegisterTest):
         assert events.get_mirrored_value() == 0
         await self.named["command"].write(0)
         await self.expect_all()
+
+
+@pyuvm.test()
+class FlowRtl(FlowTest):
+    async def raise_first_link(self):
+        self.harness.dut.link_up_i.value = 1
+        await self.harness.cycles(8)
+
+    async def body(self):
+        self.harness.dut.link_up_i.value = 0
+        await self.harness.reset()
+        await self.harness.cycles(600)  # it clears its tables
+        await self.check_flow(self.env.registers, "flow_rtl")
+        model = PipelineDevice(configuration("gw_flow", "small"))
+        for limits in (PORT_LIMITS, MATCH_LIMITS, ACTION_LIMITS):
+            assert self.named[limits.name].get_mirrored_value() == model.read32(limits.offset)
+
+
+@pyuvm.test()
+class FlowModel(FlowTest):
+    async def raise_first_link(self):
+        self.model.set_link(0, up=True)
+
+    async def body(self):
+        self.model = PipelineDevice(configuration("gw_flow", "small"))
+        assert self.model.read32(EVENTS.offset) == 0
+        for port in range(self.env.ports):
+            self.model.set_link(port, up=False)
+        self.model.write32(EVENTS.offset, 1)
+        await self.check_flow(ModelBus(self.model), "flow_model")

@@ -13,7 +13,7 @@ from tools.regs.block import load_blocks
 @pytest.mark.rtl
 @pytest.mark.parametrize(
     ("name", "design", "tests", "count"),
-    [("hca", hca_design, "Hca", 3), ("flow", flow_design, "Flow", 1)],
+    [("hca", hca_design, "Hca", 3), ("flow", flow_design, "Flow", 2)],
     ids=["hca", "flow"],
 )
 def test_registers_reset_and_obey_their_access_rules(name, design, tests, count):
