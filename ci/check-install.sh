@@ -9,7 +9,7 @@ python=$checkout/.venv/bin/python
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 "$python" -m build --wheel --no-isolation --outdir "$scratch" >/dev/null
-cp -r examples tests/data/rxe/rc_write.pcap "$scratch"
+cp -r examples firmware/examples/rdma.c tests/data/rxe/rc_write.pcap "$scratch"
 cd "$scratch"
 export XDG_CACHE_HOME=$scratch/cache
 
@@ -31,6 +31,7 @@ check_plain() {
     fi
     venv/bin/python examples/rdma_write.py | grep SUCCESS >/dev/null
     venv/bin/goldwire check rc_write.pcap >/dev/null
+    venv/bin/python -m goldwire.firmware rdma.c >/dev/null
     run_flow --out model
     echo "plain install from $2: passed"
 }
