@@ -3,9 +3,8 @@
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 
 def benchmark_names() -> list[str]:
@@ -14,11 +13,13 @@ def benchmark_names() -> list[str]:
     return [path.stem for path in modules if '__name__ == "__main__"' in path.read_text()]
 
 
-def main(test: Annotated[str, typer.Option(help="Part of a benchmark's name.")] = "") -> None:
+@click.command()
+@click.option("--test", default="", help="Part of a benchmark's name.")
+def main(test: str) -> None:
     """Measure speeds against their targets."""
     names = [name for name in benchmark_names() if test in name]
     if not names:
-        raise typer.BadParameter(f"{test!r} is in none of: {', '.join(benchmark_names())}")
+        raise click.BadParameter(f"{test!r} is in none of: {', '.join(benchmark_names())}")
     missed = []
     for name in names:
         print(f"\n== {name}", flush=True)
@@ -29,4 +30,4 @@ def main(test: Annotated[str, typer.Option(help="Part of a benchmark's name.")] 
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -5,9 +5,9 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-import typer
+import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -127,20 +127,20 @@ def run_benches(
     return len(passed) == len(rows)
 
 
-def main(
-    test: Annotated[str, typer.Option(help="Run the tests whose name contains this.")] = "",
-    seed: Annotated[int, typer.Option(min=0, help="Seeds all that is random.")] = DEFAULT_SEED,
-    config: Annotated[str | None, typer.Option(help="Only this configuration.")] = None,
-    waves: Annotated[bool, typer.Option("--waves", help="Leave an FST for each test.")] = False,
-) -> None:
+@click.command()
+@click.option("--test", default="", help="Run the tests whose name contains this.")
+@click.option("--seed", type=click.IntRange(0), default=DEFAULT_SEED, help="Seeds all randomness.")
+@click.option("--config", help="Only this configuration.")
+@click.option("--waves", is_flag=True, help="Leave an FST for each test.")
+def main(test: str, seed: int, config: str | None, waves: bool) -> None:
     """Run the RTL against the golden model."""
     try:
         passed = run_benches(BENCHES, test=test, config=config, seed=seed, waves=waves)
     except GoldwireError as error:
         print(f"sim: {error}", file=sys.stderr)
-        raise typer.Exit(_UNUSABLE_INPUT) from None
-    raise typer.Exit(0 if passed else _FAILED)
+        sys.exit(_UNUSABLE_INPUT)
+    sys.exit(0 if passed else _FAILED)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from goldwire.check import Finding, Severity, report
 from goldwire.check.checker import Checker

@@ -3,12 +3,12 @@
 import subprocess
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from goldwire.driver import HostMemory
 from goldwire.errors import InputError
 from goldwire.firmware import FirmwareError, build, run
-from goldwire.firmware.__main__ import app
+from goldwire.firmware.__main__ import main
 from goldwire.hca import Hca
 from tools import CHECKOUT
 
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
 def test_the_example_runs_unchanged(options, tmp_path, capfd):
     capture = tmp_path / "cable.pcap"
     arguments = [str(FIRMWARE / "examples" / "rdma.c"), "--pcap", str(capture), *options]
-    result = CliRunner().invoke(app, arguments)
+    result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 0, result.output
     assert capfd.readouterr().out == EXAMPLE_OUTPUT
     assert capture.stat().st_size > 2 * 3000
@@ -86,7 +86,7 @@ def test_absent_devices_are_null_and_the_status_is_returned(faulty):
 
 def test_what_cannot_be_built_is_refused(tmp_path, monkeypatch):
     source = tmp_path / "warns.c"
-    result = CliRunner().invoke(app, [str(source)])
+    result = CliRunner().invoke(main, [str(source)])
     assert (result.exit_code, result.output) == (2, f"goldwire: {source}: no such file\n")
     source.write_text("int main(void) { int unused; return 0; }\n")
     with pytest.raises(InputError, match=r"warns\.c:1.*unused"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from heapq import heappop, heappush
 
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from goldwire import telemetry
 from goldwire.capture import write_pcap

@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-import typer
 
 from tools import CHECKOUT
 from tools.regs.__main__ import main
@@ -12,16 +11,16 @@ def test_a_changed_description_makes_the_generated_files_stale(tmp_path, capsys)
     source.mkdir(parents=True)
     for path in [CHECKOUT / "rtl/regs/properties.rdl", *CHECKOUT.glob("rtl/regs/hca*.rdl")]:
         shutil.copy(path, source)
-    main(root=tmp_path)
-    main(check=True, root=tmp_path)
+    main.callback(check=False, root=tmp_path)
+    main.callback(check=True, root=tmp_path)
 
     registers = source / "hca.rdl"
     registers.write_text(registers.read_text().replace("mac_high @ 0x024", "mac_high @ 0x03c"))
     capsys.readouterr()
-    with pytest.raises(typer.Exit) as failure:
-        main(check=True, root=tmp_path)
+    with pytest.raises(SystemExit) as failure:
+        main.callback(check=True, root=tmp_path)
 
-    assert failure.value.exit_code == 1
+    assert failure.value.code == 1
     stale = {line.split()[0] for line in capsys.readouterr().out.splitlines()}
     assert stale == {
         "rtl/regs/generated/gw_hca_regs.sv",

@@ -1,9 +1,9 @@
 """`make generate`, and with --check the lint that generated files are current."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from systemrdl.messages import RDLCompileError
 
 from tools import CHECKOUT
@@ -28,15 +28,15 @@ def generated_files(root: Path) -> dict[Path, str]:
     return files
 
 
-def main(
-    check: Annotated[bool, typer.Option(help="Write nothing; fail on a stale file.")] = False,
-    root: Annotated[Path, typer.Option(help="The checkout.")] = CHECKOUT,
-) -> None:
+@click.command()
+@click.option("--check", is_flag=True, help="Write nothing; fail on a stale file.")
+@click.option("--root", type=click.Path(path_type=Path), default=CHECKOUT, help="The checkout.")
+def main(check: bool, root: Path) -> None:
     """Generate RTL, Python, C and reference pages from the SystemRDL."""
     try:
         files = generated_files(root)
     except RDLCompileError:
-        raise typer.Exit(2) from None  # the compiler has printed the place and the cause
+        sys.exit(2)  # the compiler has printed the place and the cause
     stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]
     for path in stale:
         if check:
@@ -46,8 +46,8 @@ def main(
             path.write_text(files[path])
             print(f"wrote {path.relative_to(root)}")
     if check and stale:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -3,7 +3,7 @@
 import itertools
 import sys
 
-import typer
+import click
 from rich.console import Console
 from rich.table import Table
 
@@ -13,11 +13,14 @@ from tools.designs import named_designs
 from tools.synth.route import DEVICE, place_and_route
 from tools.synth.yosys import FAMILIES, synthesize
 
-app = typer.Typer(add_completion=False)
+app = click.Group()
 
 
 @app.command()
-def resources(top: str | None = None, config: str = "small", family: str | None = None) -> None:
+@click.option("--top")
+@click.option("--config", default="small")
+@click.option("--family")
+def resources(top: str | None, config: str, family: str | None) -> None:
     """Count what each top takes in each family."""
     if family is not None and family not in FAMILIES:
         raise InputError(f"no family is named {family!r}; there are {', '.join(FAMILIES)}")
@@ -33,7 +36,11 @@ def resources(top: str | None = None, config: str = "small", family: str | None 
 
 
 @app.command()
-def route(top: str = "gw_hca", config: str = "small", mhz: float = 60, seed: int = 1) -> None:
+@click.option("--top", default="gw_hca")
+@click.option("--config", default="small")
+@click.option("--mhz", default=60.0)
+@click.option("--seed", default=1)
+def route(top: str, config: str, mhz: float, seed: int) -> None:
     """Place and route one design, and fail if it misses the clock rate."""
     (design,) = named_designs(top, config)
     folder = cache_root() / "pnr" / f"{top}-{config}-seed{seed}"
@@ -43,7 +50,7 @@ def route(top: str = "gw_hca", config: str = "small", mhz: float = 60, seed: int
         print(f"{name:>14} {used:>7,} of {available:,}")
     met = routed.mhz >= mhz
     print(f"{design}: {routed.mhz:.2f} MHz, target {mhz:g}: {'met' if met else 'MISSED'}")
-    raise typer.Exit(0 if met else 1)
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """`goldwire check`: says which rule a capture breaks, and where."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
-from typing import Annotated
 
-import typer
+import click
 
 from goldwire.capture import CaptureReader
 from goldwire.check import Checker, Finding, Severity
@@ -18,31 +18,24 @@ _VIOLATION_FOUND = 1
 _OBJECTS_PER_COLLECTION = 100_000
 _SPOOL_IN_MEMORY = 1 << 20
 
-EXAMPLES = """Examples:
-
-goldwire check roce.pcap
-
-goldwire check --json roce.pcapng.gz
-
-tcpdump -i eth0 -c 10000 -w - udp port 4791 | goldwire check -
+_EXAMPLES = """\b
+Examples:
+  goldwire check roce.pcap
+  goldwire check --json roce.pcapng.gz
+  tcpdump -i eth0 -c 10000 -w - udp port 4791 | goldwire check -
 
 Exit status: 0 no violation, 1 at least one violation, 2 the file cannot be used.
 """
 
 
-def check(
-    capture: Annotated[
-        str,
-        typer.Argument(
-            metavar="CAPTURE",
-            help="A pcap, pcapng or ERF file, gzipped or not, or - for standard input.",
-        ),
-    ],
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print every finding as JSON, not the text report.")
-    ] = False,
-) -> None:
-    """Say which RoCE or InfiniBand rule a capture breaks, and at which frame."""
+@click.command(epilog=_EXAMPLES, short_help="Say which RoCE rule a capture breaks, and where.")
+@click.argument("capture")
+@click.option("--json", "as_json", is_flag=True, help="Print every finding as JSON, not as text.")
+def check(capture: str, as_json: bool) -> None:
+    """Say which RoCE or InfiniBand rule a capture breaks, and at which frame.
+
+    CAPTURE is a pcap, pcapng or ERF file, gzipped or not, or - for standard input.
+    """
     # The checker keeps many small objects and makes no cycles, so collecting is mostly wasted time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     reader, checker = CaptureReader(capture), Checker()
@@ -52,9 +45,9 @@ def check(
         for finding in _findings(reader, checker):
             report.add(finding)
             is_violated |= finding.severity is Severity.VIOLATION
-        print_lines(report.lines(typer.format_filename(reader.name), checker))
+        print_lines(report.lines(click.format_filename(reader.name), checker))
     if is_violated:
-        raise typer.Exit(_VIOLATION_FOUND)
+        sys.exit(_VIOLATION_FOUND)
 
 
 def _findings(reader: CaptureReader, checker: Checker) -> Iterator[Finding]:

@@ -6,8 +6,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import typer
-
 from goldwire.cli.flow_input import NUMBER, Arrival, Capture, arrivals
 from goldwire.cli.flow_output import OutputFolder
 from goldwire.errors import InputError
@@ -132,7 +130,7 @@ def _simulate(text: str, source: str, frames: Iterable[Arrival], write: _Write) 
         return _Totals(*replay(text, source, timed, write, note=_note))
     except SimulationFailed as failure:
         _note(str(failure))
-        raise typer.Exit(_CHECK_FAILED) from failure
+        sys.exit(_CHECK_FAILED)
 
 
 def _note(message: str) -> None:

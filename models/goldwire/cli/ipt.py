@@ -3,10 +3,11 @@
 import gc
 import json
 import re
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from goldwire.capture import CaptureReader
 from goldwire.cli.output import print_lines
@@ -22,46 +23,38 @@ _DURATION = re.compile(r"(\d{1,20}(?:\.\d{0,9})?|\.\d{1,9}) ?([a-zµμ]*)")
 _UNITS_NS = {"": 1, "ns": 1, "us": 1000, "µs": 1000, "μs": 1000, "ms": 10**6, "s": 10**9}
 _MARKER = re.compile(r"(0x)?[0-9a-f]{1,16}", re.IGNORECASE)
 
-EXAMPLES = """Examples:
-
-goldwire ipt reports.pcap
-
-goldwire ipt reports.pcap --max-latency 5us --html reports.html
-
-tcpdump -i eth0 -c 10000 -w - proto gre | goldwire ipt --json -
+_EXAMPLES = """\b
+Examples:
+  goldwire ipt reports.pcap
+  goldwire ipt reports.pcap --max-latency 5us --html reports.html
+  tcpdump -i eth0 -c 10000 -w - proto gre | goldwire ipt --json -
 
 Exit status: 0 fine, 1 a hop exceeds --max-latency, 2 the file cannot be used.
 """
 
 
+@click.command(epilog=_EXAMPLES, short_help="Name the slow hop in a capture of telemetry reports.")
+@click.argument("capture")
+@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON, not as text.")
+@click.option(
+    "--html",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Also write one page with the topology and plots.",
+)
+@click.option(
+    "--max-latency",
+    metavar="TIME",
+    help="Fail if any hop's p99 latency exceeds this: 800ns, 2.5us, 1ms. No unit means ns.",
+)
+@click.option("--marker", metavar="HEX", help="Read only the reports of this domain.")
 def ipt(
-    capture: Annotated[
-        str,
-        typer.Argument(
-            metavar="CAPTURE",
-            help="A pcap, pcapng or ERF file, gzipped or not, or - for standard input.",
-        ),
-    ],
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print every figure as JSON, not the text report.")
-    ] = False,
-    html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also write one page with the topology and plots."),
-    ] = None,
-    max_latency: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TIME",
-            help="Fail if any hop's p99 latency exceeds this: 800ns, 2.5us, 1ms. No unit means ns.",
-        ),
-    ] = None,
-    marker: Annotated[
-        str | None,
-        typer.Option(metavar="HEX", help="Read only the reports of the domain with this marker."),
-    ] = None,
+    capture: str, as_json: bool, html: Path | None, max_latency: str | None, marker: str | None
 ) -> None:
-    """Show the paths in a capture of telemetry reports, and name the hop that is slow."""
+    """Show the paths in a capture of telemetry reports, and name the hop that is slow.
+
+    CAPTURE is a pcap, pcapng or ERF file, gzipped or not, or - for standard input.
+    """
     # Imported late, so that the other commands start no slower for it.
     from goldwire.telemetry.collector import as_json as json_form
     from goldwire.telemetry.collector import as_page, as_text
@@ -74,7 +67,7 @@ def ipt(
         None if marker is None else _parse_marker(marker),
         None if max_latency is None else _parse_duration(max_latency),
     )
-    name = typer.format_filename(reader.name)
+    name = click.format_filename(reader.name)
     if html:
         _write(html, as_page.page(name, analysis))
     if as_json:
@@ -82,7 +75,7 @@ def ipt(
     else:
         print_lines(as_text.lines(name, analysis))
     if analysis.over_limit:
-        raise typer.Exit(_LIMIT_EXCEEDED)
+        sys.exit(_LIMIT_EXCEEDED)
 
 
 def _collect(reader: CaptureReader, marker: int | None, max_latency_ns: int | None) -> "Analysis":

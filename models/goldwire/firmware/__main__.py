@@ -5,9 +5,8 @@ import tempfile
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from goldwire.driver import HostMemory
 from goldwire.errors import GoldwireError, InputError
@@ -17,23 +16,23 @@ from goldwire.hca import Hca
 
 _CHECK_FAILED, _UNUSABLE_INPUT = 1, 2
 _SIM_PACKAGES = ("cocotb", "pyuvm")
+_PATH = click.Path(readable=False, path_type=Path)
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-
-@app.command()
+@click.command()
+@click.argument("sources", type=_PATH, nargs=-1, required=True)
+@click.option("--rtl", is_flag=True, help="Both HCAs are RTL, not models.")
+@click.option("--cflag", multiple=True, help="A flag for the compiler.")
+@click.option("--pcap", type=_PATH, help="Record the cable in this file.")
+@click.option("--timeout", type=click.FloatRange(0), default=600, help="Seconds allowed.")
 def main(
-    sources: Annotated[list[Path], typer.Argument(help="The program's C files.")],
-    rtl: Annotated[bool, typer.Option("--rtl", help="Both HCAs are RTL, not models.")] = False,
-    cflag: Annotated[list[str] | None, typer.Option(help="A flag for the compiler.")] = None,
-    pcap: Annotated[Path | None, typer.Option(help="Record the cable in this file.")] = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds that the run may take.")] = 600,
+    sources: tuple[Path, ...], rtl: bool, cflag: tuple[str, ...], pcap: Path | None, timeout: float
 ) -> None:
     """Compile a C program with the drivers, and run it on two HCAs that share a cable."""
     try:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            program = build(sources, folder / "program", flags=cflag or ())
+            program = build(sources, folder / "program", flags=cflag)
             hcas = [_rtl(stack) if rtl else Hca(HostMemory()) for _ in range(2)]
             fabric = stack.enter_context(Fabric())
             fabric.link(hcas[0], hcas[1], pcap=pcap)
@@ -41,7 +40,7 @@ def main(
     except (GoldwireError, OSError) as error:
         print(f"goldwire: {error}", file=sys.stderr)
         status = _UNUSABLE_INPUT if isinstance(error, InputError | OSError) else _CHECK_FAILED
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 def _rtl(stack: ExitStack) -> Device:
@@ -53,4 +52,4 @@ def _rtl(stack: ExitStack) -> Device:
 
 
 if __name__ == "__main__":
-    app(prog_name="python -m goldwire.firmware")
+    main(prog_name="python -m goldwire.firmware")

@@ -4,9 +4,8 @@ import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from goldwire.errors import GoldwireError, InputError
 from goldwire_tb.recordings import (
@@ -71,14 +70,15 @@ def _rtl_device(config: str) -> DeviceFactory:
     return partial(RtlDevice, config=config)
 
 
-def main(
-    folder: Annotated[Path, typer.Argument(help="Holds a NAME.json and a NAME.pcap for each.")],
-    rtl: Annotated[
-        bool, typer.Option("--rtl", help="Use the RTL, with the scoreboard on.")
-    ] = False,
-    config: Annotated[str, typer.Option(help="The RTL's configuration.")] = "small",
-) -> None:
-    """Rebuild each Soft-RoCE recording, and compare frames, completions and memory."""
+@click.command()
+@click.argument("folder", type=click.Path(readable=False, path_type=Path))
+@click.option("--rtl", is_flag=True, help="Use the RTL, with the scoreboard on.")
+@click.option("--config", default="small", show_default=True, help="The RTL's configuration.")
+def main(folder: Path, rtl: bool, config: str) -> None:
+    """Rebuild each Soft-RoCE recording, and compare frames, completions and memory.
+
+    FOLDER holds a NAME.json and a NAME.pcap for each.
+    """
     try:
         sys.exit(run_folder(folder, _rtl_device(config) if rtl else model_device))
     except GoldwireError as error:
@@ -87,4 +87,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()
