@@ -71,4 +71,5 @@ check() {
 
 check "file://$(echo "$scratch"/*.whl)" "a wheel"
 check_conformance_kit
-check "git+file://$checkout" "a git URL"
+# The pip of Python 3.11 refuses a git URL without a host.
+check "git+file://localhost$checkout" "a git URL"
