@@ -231,4 +231,14 @@ class ALinkChangeIsAnEvent(DeviceTest):
         await env.copy_settings()
         assert await env.run(lambda: env.bus.read32(events)) == 1
         assert await env.run(lambda: [env.driver.link_is_up(p) for p in (2, 3)]) == [True, False]
+
+        assert not await self._interrupt()
+        await env.run(lambda: env.bus.write32(regs.EVENT_ENABLES.offset, 1))
+        assert await self._interrupt()
+        await env.run(lambda: env.bus.write32(events, 1))
+        assert not await self._interrupt()
         self.send([flow_frame(1)])
+
+    async def _interrupt(self):
+        await self.harness.cycles(4)
+        return bool(self.harness.dut.irq_o.value)

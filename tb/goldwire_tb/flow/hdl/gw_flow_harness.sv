@@ -4,9 +4,10 @@ module gw_flow_harness #(
   parameter int DataW = 64,
   parameter int Ports = 4
 ) (
-  input logic             clk_i,
-  input logic             rst_i,
-  input logic [Ports-1:0] link_up_i
+  input  logic             clk_i,
+  input  logic             rst_i,
+  input  logic [Ports-1:0] link_up_i,
+  output logic             irq_o
 );
   localparam int Lanes = DataW / 8;
   localparam int UserW = 64;
@@ -31,7 +32,7 @@ module gw_flow_harness #(
   logic s_axil_awvalid, s_axil_awready, s_axil_wvalid, s_axil_wready, s_axil_bvalid, s_axil_bready;
   logic s_axil_arvalid, s_axil_arready, s_axil_rvalid, s_axil_rready;
 
-  gw_flow #(`GW_FLOW_PARAMETERS) dut (.*, .tick_i(1'b1), .irq_o());
+  gw_flow #(`GW_FLOW_PARAMETERS) dut (.*, .tick_i(1'b1));
   gw_tb_axil_master registers (.*);
 
   string fault = "";
