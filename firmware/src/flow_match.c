@@ -2,41 +2,6 @@
 
 #include "flow_private.h"
 
-static struct wide wide_and(struct wide a, struct wide b)
-{
-    return (struct wide){a.high & b.high, a.low & b.low};
-}
-
-static struct wide wide_or(struct wide a, struct wide b)
-{
-    return (struct wide){a.high | b.high, a.low | b.low};
-}
-
-static struct wide wide_not(struct wide a)
-{
-    return (struct wide){~a.high, ~a.low};
-}
-
-static struct wide plus_one(struct wide a)
-{
-    return (struct wide){a.high + (a.low == UINT64_MAX), a.low + 1};
-}
-
-static bool is_below(struct wide a, struct wide b)
-{
-    return a.high != b.high ? a.high < b.high : a.low < b.low;
-}
-
-static bool is_zero(struct wide a)
-{
-    return (a.high | a.low) == 0;
-}
-
-static bool bit_of(struct wide a, uint32_t bit)
-{
-    return (bit < 64 ? a.low >> bit : a.high >> (bit - 64)) & 1;
-}
-
 /* Returns false if the entry already wants another value in one of these bits. */
 static bool compare(struct ternary *entry, uint32_t lsb, struct wide mask, struct wide value)
 {

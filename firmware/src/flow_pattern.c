@@ -8,7 +8,6 @@
 #define LAYER(name) GW_FLOW_LAYER_KEY_##name##_LSB
 #define FRAME(name) GW_FLOW_FRAME_KEY_##name##_LSB
 #define IPV4_BITS 32u
-#define VID_MASK 0x0FFFu
 
 /* A second tag counts as a header of its own. */
 #define SECOND_VLAN (ITEM(STT) + 1u)
@@ -115,11 +114,8 @@ static struct wide mask_of(const struct gw_flow_item *item, const struct field *
 {
     struct wide mask = {field->bits > 64 ? UINT64_MAX : 0, gw_ones_(field->bits)};
 
-    if (item->mask) {
-        struct wide given = value_of(item->mask, field);
-
-        return (struct wide){mask.high & given.high, mask.low & given.low};
-    }
+    if (item->mask)
+        return wide_and(mask, value_of(item->mask, field));
     if (!(field->flags & BY_DEFAULT))
         return (struct wide){0, 0};
     return item->type == ITEM(VLAN) ? (struct wide){0, VID_MASK} : mask;
@@ -144,14 +140,13 @@ static int add_field(struct gw_flow_device *device, const struct gw_flow_item *i
             "a value in spec is too wide for its field");
     REQUIRE(last.low <= gw_ones_(field->bits), GW_EINVAL, ITEM_LAST, item,
             "a value in last is too wide for its field");
-    if ((mask.high | mask.low) == 0)
+    if (is_zero(mask))
         return GW_OK;
-    if ((last.high | last.low) == 0)
+    if (is_zero(last))
         last = first;
-    first = (struct wide){first.high & mask.high, first.low & mask.low};
-    last = (struct wide){last.high & mask.high, last.low & mask.low};
-    REQUIRE(first.high != last.high ? first.high < last.high : first.low <= last.low, GW_ENOTSUP,
-            ITEM_LAST, item, "last is below spec");
+    first = wide_and(first, mask);
+    last = wide_and(last, mask);
+    REQUIRE(!is_below(last, first), GW_ENOTSUP, ITEM_LAST, item, "last is below spec");
     if (!(field->flags & OF_FRAME))
         TRY(require_layer(device, item, layer));
     if (item->type == ITEM(PORT_ID)) {

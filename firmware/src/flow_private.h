@@ -7,6 +7,7 @@
 #define GOLDWIRE_FLOW_PRIVATE_H
 
 #include "common.h"
+#include "flow_wide.h"
 #include "goldwire/flow.h"
 
 #define KEY_WORDS GW_FLOW_REG_KEY_COUNT
@@ -20,12 +21,8 @@
 #define MOST_RANGES 10u /* each at least doubles a rule's entries */
 #define TEMPLATE_BYTES 128u
 #define SEARCH_LIMIT 512u /* slots examined for one insertion */
+#define VID_MASK 0x0FFFu
 #define NONE UINT32_MAX
-
-/* A field's value, of up to 128 bits. */
-struct wide {
-    uint64_t high, low;
-};
 
 /* Matches a key if key & mask == value. */
 struct ternary {

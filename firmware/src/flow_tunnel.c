@@ -8,7 +8,6 @@
 #define IPV4_BYTES 20u
 #define DEFAULT_TTL 64u
 #define BRIDGED_ETHERNET 0x6558u
-#define VID_MASK 0x0FFFu
 #define PCP_SHIFT 13
 
 enum ethertype { TYPE_IPV4 = 0x0800, TYPE_IPV6 = 0x86DD, TYPE_INSTANCE_TAG = 0x88E7 };
