@@ -7,16 +7,9 @@ from typing import NamedTuple
 
 from goldwire.flow.parser import parse
 from goldwire.flow.settings import Settings
-from goldwire.telemetry import read_block, restore
-from goldwire.telemetry.carrier import (
-    Carrier,
-    carrier_in,
-    find_carrier,
-    find_ip,
-    headers_after_edit,
-    with_payload,
-)
-from goldwire.telemetry.codec import require_block
+from goldwire.telemetry.block import is_escape, is_probe
+from goldwire.telemetry.carrier import Carrier, carrier_in, find_carrier, find_ip, with_payload
+from goldwire.telemetry.codec import find_block, insert_block, without_block
 
 
 class Trace(NamedTuple):
@@ -31,29 +24,25 @@ class Trace(NamedTuple):
 
 def take_out(frame: bytes, marker: int, settings: Settings) -> tuple[bytes, Trace | None]:
     """Return the frame for the pipeline, and its trace. A bad block raises MalformedTelemetry."""
-    block = read_block(frame, marker=marker)
-    if block is None:
+    found = find_block(frame, marker)
+    if found is None:
         return frame, None
-    bare = restore(frame, marker=marker)
-    if block.is_escape:
+    carrier, size = found
+    block = frame[carrier.payload : carrier.payload + size]
+    bare = without_block(frame, carrier, size)
+    if is_escape(block, 0):
         return bare, None
-    if block.is_probe:
+    has_probe = is_probe(block, 0)
+    if has_probe:
         bare = _with_inner_lengths_cut(bare, settings)
-    carrier, size = require_block(frame, marker)
-    return bare, Trace(frame, bare, frame[carrier.payload :][:size], block.is_probe)
+    return bare, Trace(frame, bare, block, has_probe)
 
 
 def put_back(trace: Trace, copy: bytes) -> bytes | None:
     """Return a copy that the pipeline made with the block in it, or None if it can carry none."""
     if copy == trace.bare:
         return trace.frame
-    carrier = find_carrier(copy)
-    if carrier is None or not carrier.is_whole(copy):
-        return None
-    if not (carrier.is_restorable(copy) and carrier.has_room(copy, len(trace.block), None)):
-        return None
-    headers = headers_after_edit(copy, carrier, len(trace.block), int.from_bytes(trace.block))
-    return headers + trace.block + copy[carrier.payload :]
+    return insert_block(copy, trace.block)
 
 
 def _with_inner_lengths_cut(probe: bytes, settings: Settings) -> bytes:

@@ -54,11 +54,15 @@ def insert_inline(
     mtu: int | None = None,
 ) -> bytes | None:
     """Return the frame with an empty block in it, or None if it can carry none."""
-    block = new_block(marker, _checked_hops(max_hops))
+    return insert_block(frame, new_block(marker, _checked_hops(max_hops)), mtu=mtu)
+
+
+def insert_block(frame: bytes, block: bytes, *, mtu: int | None = None) -> bytes | None:
+    """Return the frame with this block in it, or None if it cannot carry it and be restored."""
     carrier = find_carrier(frame)
     if carrier is None or not carrier.is_whole(frame) or not carrier.is_restorable(frame):
         return None
-    return _insert(frame, carrier, block) if carrier.has_room(frame, BASE_SIZE, mtu) else None
+    return _insert(frame, carrier, block) if carrier.has_room(frame, len(block), mtu) else None
 
 
 def escape(frame: bytes, *, marker: int = DEFAULT_MARKER) -> bytes:
@@ -77,10 +81,11 @@ def escape(frame: bytes, *, marker: int = DEFAULT_MARKER) -> bytes:
 
 def read_block(frame: bytes, *, marker: int = DEFAULT_MARKER) -> Block | None:
     """Return the frame's telemetry, or None if it is plain data."""
-    carrier = _marked_carrier(frame, marker)
-    if carrier is None:
+    found = find_block(frame, marker)
+    if found is None:
         return None
-    return unpack_block(frame, carrier.payload, _checked_size(frame, carrier))
+    carrier, size = found
+    return unpack_block(frame, carrier.payload, size)
 
 
 def add_hop(
@@ -120,12 +125,20 @@ def without_block(frame: bytes, carrier: Carrier, size: int) -> bytes:
     return headers_after_edit(frame, carrier, -size, -removed_sum) + frame[start + size :]
 
 
-def require_block(frame: bytes, marker: int) -> tuple[Carrier, int]:
+def find_block(frame: bytes, marker: int) -> tuple[Carrier, int] | None:
     """Return the packet around the frame's block, and the block's size."""
     carrier = _marked_carrier(frame, marker)
     if carrier is None:
+        return None
+    _check_lengths(frame, carrier)
+    return carrier, block_size(frame, carrier.payload, carrier.ip.end)
+
+
+def require_block(frame: bytes, marker: int) -> tuple[Carrier, int]:
+    found = find_block(frame, marker)
+    if found is None:
         raise ValueError(f"the frame has no telemetry block with the marker {marker:#018x}")
-    return carrier, _checked_size(frame, carrier)
+    return found
 
 
 def check_payload_bytes(payload_bytes: int) -> None:
@@ -153,11 +166,6 @@ def _check_lengths(frame: bytes, carrier: Carrier) -> None:
         raise MalformedTelemetry("the frame ends before its IP length")
     if not carrier.lengths_agree(frame):
         raise MalformedTelemetry("the UDP length disagrees with the IP length")
-
-
-def _checked_size(frame: bytes, carrier: Carrier) -> int:
-    _check_lengths(frame, carrier)
-    return block_size(frame, carrier.payload, carrier.ip.end)
 
 
 def _insert(frame: bytes, carrier: Carrier, block: bytes) -> bytes:
