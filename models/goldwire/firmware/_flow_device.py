@@ -10,7 +10,7 @@ from goldwire.driver.flow.templates import TEMPLATE_BYTES
 from goldwire.firmware._flow_steps import Programmed, StepJourney, meter_id
 from goldwire.firmware._flow_tables import FlowTable
 from goldwire.flow import BondMode, Channel, Counts, Outcome, Pipeline, Rate, Settings
-from goldwire.flow.pipeline import _LACP_DESTINATION, _LACP_TYPE_AND_SUBTYPE
+from goldwire.flow.pipeline import is_lacp
 from goldwire.regs import flow as regs
 from goldwire.regs.flow import CounterBank, DropCause, Fate, TableCommand, TableId
 from goldwire.regs.layout import REGISTER_BYTES, Register
@@ -42,10 +42,8 @@ class PipelineDevice:
         if tick_ns <= 0:
             raise ValueError(f"tick_ns must be positive, not {tick_ns}")
         try:
-            limits, self._beat_bytes = (
-                Limits.of_parameters(parameters),
-                int(parameters["DataW"]) // 8,
-            )
+            limits = Limits.of_parameters(parameters)
+            self._beat_bytes = int(parameters["DataW"]) // 8
         except KeyError as name:
             raise ValueError(f"parameters lacks {name}") from None
         self._limits, self._tick_ns, self._now_ns = limits, tick_ns, 0
@@ -103,7 +101,7 @@ class PipelineDevice:
         model = self._model
         model.port_config(port)  # refuses a port that does not exist
         model._clock.advance(self._now_ns)
-        if mac_error or model._length_fault(frame) or _is_lacp(frame):
+        if mac_error or model._length_fault(frame) or is_lacp(frame):
             outcome = model.process(port, frame, time_ns=self._now_ns, mac_error=mac_error)
         else:
             journey = StepJourney(model._state, port, frame, self._programmed)
@@ -226,10 +224,6 @@ class PipelineDevice:
                 self._write_meter(target, meter, regs.Meter())
         for port in range(self._limits.ports):
             self._write_meter(TableId.PORTS, port, regs.Meter())
-
-
-def _is_lacp(frame: bytes) -> bool:
-    return frame.startswith(_LACP_DESTINATION) and frame.startswith(_LACP_TYPE_AND_SUBTYPE, 12)
 
 
 def _log(size: int) -> int:

@@ -22,6 +22,10 @@ _LACP_TYPE_AND_SUBTYPE = bytes.fromhex("880901")
 _NS_PER_SECOND = 1_000_000_000
 
 
+def is_lacp(frame: bytes) -> bool:
+    return frame.startswith(_LACP_DESTINATION) and frame.startswith(_LACP_TYPE_AND_SUBTYPE, 12)
+
+
 class Pipeline:
     """Rules go in by rte_flow's calls, and frames by `process`."""
 
@@ -137,7 +141,7 @@ class Pipeline:
         self._clock.advance(time_ns)
         if reason := DropReason.MAC_ERROR if mac_error else self._length_fault(frame):
             return self._counted(Outcome([], [reason]))
-        if frame.startswith(_LACP_DESTINATION) and frame.startswith(_LACP_TYPE_AND_SUBTYPE, 12):
+        if is_lacp(frame):
             return Outcome([Emitted(Channel.LACP, port, frame)], [])
         journey = Journey(self._state, port, frame, explain)
         journey.receive()
