@@ -3,9 +3,6 @@
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
-from goldwire.text import counted as counted
-from goldwire.text import duration_text as duration_text
-
 
 class Severity(StrEnum):
     """How much a finding matters."""

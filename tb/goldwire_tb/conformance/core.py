@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import NamedTuple, ParamSpec, TypeVar
 
-from goldwire.check.findings import duration_text
 from goldwire.errors import InputError
+from goldwire.text import duration_text
 from goldwire.verbs import WC
 from goldwire.wire import MIN_FRAME_SIZE
 from goldwire_tb.conformance.adapter import Adapter, defines

@@ -11,8 +11,8 @@ import pytest
 from cocotb.regression import TestGenerator
 from cocotb.triggers import Timer, select
 
-from goldwire.check.findings import duration_text
 from goldwire.errors import InputError
+from goldwire.text import duration_text
 from goldwire_tb.conformance.adapter import Adapter, check_adapter
 from goldwire_tb.conformance.case import Case
 from goldwire_tb.conformance.cases import CASES

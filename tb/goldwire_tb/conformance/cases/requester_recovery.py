@@ -1,6 +1,6 @@
 """How the RC requester recovers from loss, and when it gives up."""
 
-from goldwire.check.findings import duration_text
+from goldwire.text import duration_text
 from goldwire.verbs import WcStatus, WrOpcode
 from goldwire.wire import PSN_MASK, RNR_DELAY_NS, AckKind, Nak
 from goldwire_tb.conformance.case import Cases, Variant, sent
