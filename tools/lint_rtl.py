@@ -1,7 +1,9 @@
-"""Lints every top in every named configuration, with Verilator and with slang."""
+"""Lints every top, or the one named, in every configuration, with Verilator and with slang."""
 
 import subprocess
 import sys
+
+import click
 
 from goldwire_tb.toolchain import find_verilator
 from tools.designs import NamedDesign, elaborate, named_designs
@@ -20,9 +22,12 @@ def passes_slang(design: NamedDesign) -> bool:
     return bool(driver.reportDiagnostics(True))
 
 
-def main() -> None:
+@click.command()
+@click.argument("top", required=False)
+@click.argument("config", required=False)
+def main(top: str | None, config: str | None) -> None:
     failures = 0
-    for design in named_designs():
+    for design in named_designs(top, config):
         for tool, passes in (("verilator", passes_verilator), ("slang", passes_slang)):
             passed = passes(design)
             failures += not passed
