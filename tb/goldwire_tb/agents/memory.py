@@ -70,6 +70,12 @@ class MemoryAgent(Agent):
     def erase(self) -> None:
         self._store.erase()
 
+    def share(self, address: int, buffer: memoryview | None) -> None:
+        """Put whole pages of the caller's at `address`, or with None take them back."""
+        if not isinstance(self._store, _BatchedStore):
+            raise ValueError("only batched memory can share pages")
+        self._store.share(address, buffer)
+
     def _check_range(self, address: int, length: int) -> None:
         if not 0 <= address <= address + length <= self.size:
             raise IndexError(f"{length} bytes at {address:#x} are outside host memory")
@@ -89,6 +95,7 @@ class _BatchedStore:
         seed, lanes = agent.random.getrandbits(64), len(agent.instance.m_axi_wstrb)
         self._handle = self._library.gw_tb_memory_create(seed, lanes, agent.size)
         agent.attach(self._handle, self._on_record)
+        self._shared: dict[int, object] = {}  # keeps alive what the C++ points to
 
     def _on_record(self, now_ns: int, address: int, length_read: int, data: bytes) -> None:
         if length_read:
@@ -115,6 +122,12 @@ class _BatchedStore:
 
     def erase(self) -> None:
         self._library.gw_tb_memory_erase(self._handle)
+        self._shared.clear()
+
+    def share(self, address: int, buffer: memoryview | None) -> None:
+        array = (ctypes.c_char * len(buffer)).from_buffer(buffer) if buffer else None
+        self._library.gw_tb_memory_share(self._handle, address, array, len(buffer or b""))
+        self._shared[address] = array
 
 
 class _PinStore:

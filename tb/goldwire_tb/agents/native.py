@@ -24,6 +24,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "memory_create": (c_int, [c_uint64, c_uint, c_uint64]),
     "memory_read": (None, [c_int, c_uint64, c_char_p, c_uint64]),
     "memory_write": (None, [c_int, c_uint64, c_char_p, c_uint64]),
+    "memory_share": (None, [c_int, c_uint64, c_void_p, c_uint64]),
     "memory_set_latency": (None, [c_int, c_uint, c_uint]),
     "memory_add_fault": (None, [c_int, c_uint64, c_uint64]),
     "memory_clear_faults": (None, [c_int]),

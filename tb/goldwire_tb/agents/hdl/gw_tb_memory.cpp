@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <unordered_map>
+#include <vector>
 
 #include "gw_tb_agent.h"
 
@@ -25,20 +26,40 @@ class SparseBytes {
     });
   }
 
+  // Whole pages that the caller keeps, such as a guest's RAM. A null `bytes` takes them back.
+  void share(uint64_t address, uint8_t* bytes, uint64_t size) {
+    const auto same = [&](const Shared& each) { return each.address == address; };
+    shared_.erase(std::remove_if(shared_.begin(), shared_.end(), same), shared_.end());
+    if (bytes != nullptr) shared_.push_back({address, size, bytes});
+  }
+
  private:
   static constexpr size_t kPage = 4096;
+
+  struct Shared {
+    uint64_t address, size;
+    uint8_t* bytes;
+  };
+
+  uint8_t* find(uint64_t address) {
+    for (const Shared& each : shared_) {
+      if (address - each.address < each.size) return each.bytes + (address - each.address);
+    }
+    return pages_[address / kPage].data() + address % kPage;
+  }
 
   template <typename Action>
   void for_each_page(uint64_t address, size_t size, Action action) {
     for (size_t done = 0; done < size;) {
       const size_t offset = (address + done) % kPage;
       const size_t count = std::min(size - done, kPage - offset);
-      action(pages_[(address + done) / kPage].data() + offset, done, count);
+      action(find(address + done), done, count);
       done += count;
     }
   }
 
   std::unordered_map<uint64_t, std::array<uint8_t, kPage>> pages_;
+  std::vector<Shared> shared_;
 };
 
 struct Burst {
@@ -225,6 +246,10 @@ void gw_tb_memory_read(int handle, uint64_t address, uint8_t* data, uint64_t siz
 
 void gw_tb_memory_write(int handle, uint64_t address, const uint8_t* data, uint64_t size) {
   as<Memory>(handle).bytes.write(address, data, size);
+}
+
+void gw_tb_memory_share(int handle, uint64_t address, uint8_t* bytes, uint64_t size) {
+  as<Memory>(handle).bytes.share(address, bytes, size);
 }
 
 void gw_tb_memory_set_latency(int handle, unsigned least, unsigned most) {
