@@ -1,0 +1,1 @@
+"""`make interop`: the model and the RTL against programs that others wrote."""
