@@ -10,7 +10,7 @@ switch = $(if $(filter-out 0,$(2)),$(1))
 
 DESIGN = $(call option,--top,$(TOP)) $(call option,--config,$(CONFIG))
 
-.PHONY: help setup sim test test-install lint recordings bench synth pnr generate format lock clean
+.PHONY: help setup sim test test-install lint recordings interop bench synth pnr generate format lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +38,9 @@ lint: setup ## Check the Python, the RTL and that generated files are current
 recordings: setup ## Replay Soft-RoCE recordings on the model or the RTL [DIR=folder RTL=1 CONFIG=small|fast]
 	@$(RUN) goldwire_tb.recordings '$(or $(DIR),tests/data/rxe)' $(call switch,--rtl,$(RTL)) \
 		$(call option,--config,$(CONFIG))
+
+interop: setup ## Run against Linux in QEMU, and Open vSwitch [TEST=words-of-name SEED=n]
+	@$(RUN) goldwire_tb.interop $(call option,--test,$(TEST)) $(call option,--seed,$(SEED))
 
 bench: setup ## Measure speeds against their targets [TEST=part-of-name]
 	@$(RUN) benchmarks $(call option,--test,$(TEST))
