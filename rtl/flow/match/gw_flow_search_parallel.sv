@@ -78,15 +78,22 @@ module gw_flow_search_parallel import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flo
   end
 
   for (genvar h = 0; h < Heats; h++) begin : gen_heat
-    gw_flow_wildcards #(.KeyW(KeyW), .FirstWay(ExactWays + Heat * h), .N(Heat)) u_wildcards (
+    logic [Heat-1:0] addressed;
+
+    for (genvar i = 0; i < Heat; i++) begin : gen_addressed
+      assign addressed[i] = command_i.way == 8'(ExactWays + Heat * h + i);
+    end
+
+    gw_flow_wildcards #(.KeyW(KeyW), .N(Heat)) u_wildcards (
       .clk_i,
       .command_i,
-      .entry_i (written),
+      .addressed_i(addressed),
+      .entry_i    (written),
       .entry_key_i,
-      .sample_i(sample),
+      .sample_i   (sample),
       .key_i,
-      .choose_i(advance_i && sampled_q),
-      .match_o (finalists[ExactWays+h])
+      .choose_i   (advance_i && sampled_q),
+      .match_o    (finalists[ExactWays+h])
     );
   end
 

@@ -4,12 +4,12 @@
 // Only the comparison is sampled, so a removed rule keeps its rank and step until no lookup that
 // began before is left.
 module gw_flow_wildcards import gw_flow_pkg::*; #(
-  parameter int unsigned KeyW     = FullKeyW,
-  parameter int unsigned FirstWay = 0,
-  parameter int unsigned N        = 16
+  parameter int unsigned KeyW = FullKeyW,
+  parameter int unsigned N    = 16
 ) (
   input  logic            clk_i,
   input  command_t        command_i,
+  input  logic [N-1:0]    addressed_i,  // the rule that the command names
   input  match_t          entry_i,
   input  logic [KeyW-1:0] entry_key_i,
   input  logic            sample_i,
@@ -17,28 +17,31 @@ module gw_flow_wildcards import gw_flow_pkg::*; #(
   input  logic            choose_i,
   output match_t          match_o
 );
-  logic [KeyW-1:0] masks_q[N], keys_q[N];
-  match_t entries_q[N], candidates[N];
-  logic [N-1:0] hits_q;
+  match_t candidates[N];
 
-  always_ff @(posedge clk_i) begin
-    for (int unsigned i = 0; i < N; i++) begin
+  // Not an array in a loop, which synthesis would take for a RAM with N ports.
+  for (genvar i = 0; i < N; i++) begin : gen_rule
+    logic [KeyW-1:0] mask_q, key_q;
+    match_t entry_q;
+    logic hit_q;
+
+    always_ff @(posedge clk_i) begin
       if (sample_i) begin
-        hits_q[i] <= 1'b0;
-        if (entries_q[i].hit) hits_q[i] <= (key_i & masks_q[i]) == keys_q[i];
+        hit_q <= 1'b0;
+        if (entry_q.hit) hit_q <= (key_i & mask_q) == key_q;
       end
-      if (command_i.way == 8'(FirstWay + i)) begin
-        if (command_i.write_mask) masks_q[i] <= entry_key_i;
-        if (command_i.write_entry) keys_q[i] <= entry_key_i;
-        if (command_i.write_entry) entries_q[i] <= entry_i;
+      if (addressed_i[i]) begin
+        if (command_i.write_mask) mask_q <= entry_key_i;
+        if (command_i.write_entry) key_q <= entry_key_i;
+        if (command_i.write_entry) entry_q <= entry_i;
       end
-      if (command_i.sweep) entries_q[i].hit <= 1'b0;
+      if (command_i.sweep) entry_q.hit <= 1'b0;
     end
-  end
 
-  always_comb begin
-    candidates = entries_q;
-    for (int unsigned i = 0; i < N; i++) candidates[i].hit = hits_q[i];
+    always_comb begin
+      candidates[i]     = entry_q;
+      candidates[i].hit = hit_q;
+    end
   end
 
   gw_flow_best #(.N(N)) u_best (
