@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from ipaddress import ip_address
 from math import inf
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from goldwire.driver import HostMemory
 from goldwire.fabric.endpoint import Device, Endpoint
@@ -15,8 +15,9 @@ from goldwire.fabric.nodes import PausableMac
 from goldwire.fabric.scheduler import Attachment, Scheduler
 from goldwire.fabric.topology import Collector, Socket, Topology
 from goldwire.hca import Hca
-from goldwire.switch import Domain, Switch
+from goldwire.switch import Domain
 from goldwire.switch.config import check_integer, check_type
+from goldwire.switch.controls import AnySwitch
 from goldwire.switch.port import DEFAULT_RATE_GBPS
 from goldwire.verbs import Context, Feature, GidType
 from goldwire.verbs.address import Gid, Mac, Neighbours, mac_bytes
@@ -25,6 +26,8 @@ from goldwire.verbs.clock import whole_ns
 _MAC_PREFIX = b"\x02\x00"  # locally administered
 _COLLECTOR_MAC = bytes.fromhex("020200000001")
 _DEFAULT_DOMAIN = Domain()
+
+SomeSwitch = TypeVar("SomeSwitch", bound=AnySwitch)
 
 
 class Host(Context):
@@ -35,7 +38,7 @@ class Host(Context):
         self.device = device
 
 
-End = Host | Endpoint | Switch | tuple[Switch, int]
+End = Host | Endpoint | AnySwitch | tuple[AnySwitch, int]
 
 
 class _Plug(NamedTuple):
@@ -94,7 +97,7 @@ class Fabric(Scheduler):
         self._attach(device)
         return host
 
-    def add_switch(self, switch: Switch) -> Switch:
+    def add_switch(self, switch: SomeSwitch) -> SomeSwitch:
         """Put a switch on the fabric's time, and return it. Its ports are down until linked."""
         self._topology.add(switch)
         return switch
@@ -155,7 +158,7 @@ class Fabric(Scheduler):
         self._links.append(link)
         return link
 
-    def route(self, *, macs: Mapping[Mac, Host | Endpoint | Switch] | None = None) -> None:
+    def route(self, *, macs: Mapping[Mac, Host | Endpoint | AnySwitch] | None = None) -> None:
         """Give each switch the shortest paths to every host, and to these further addresses.
 
         Call it again when links have changed. The addresses of earlier calls are kept.
@@ -189,15 +192,15 @@ class Fabric(Scheduler):
         self._topology.route({host.mac: host for host in self._hosts} | macs, collector)
         self._macs, self._collector = macs, collector
 
-    def _target(self, end: Host | Endpoint | Switch) -> object:
-        if isinstance(end, Switch):
+    def _target(self, end: Host | Endpoint | AnySwitch) -> object:
+        if isinstance(end, AnySwitch):
             return self._topology.node_of(end)
         if not self._topology.is_linked(end):
             raise ValueError(f"{end!r} has no link to a switch")
         return end
 
     def _plug_for(self, end: End, *, besides: Socket | None = None) -> _Plug:
-        if isinstance(end, Switch | tuple):
+        if isinstance(end, AnySwitch | tuple):
             socket = self._topology.socket(end, besides=besides)
             return _Plug(socket.node.switch, socket.node.attachment_for(socket.port), socket)
         endpoint = end.device if isinstance(end, Host) else end

@@ -6,15 +6,16 @@ from functools import partial
 
 from goldwire.fabric.endpoint import Endpoint
 from goldwire.fabric.scheduler import Attachment, Scheduler
-from goldwire.switch import Role, Switch
+from goldwire.switch import Role
 from goldwire.switch.config import PRIORITIES
+from goldwire.switch.controls import AnySwitch
 from goldwire.switch.pause import is_mac_control, pause_ns, unpack_pause
 
 
 class Node:
     """Keeps a switch's time. It uses only calls that the manual describes, as RTL can offer."""
 
-    def __init__(self, scheduler: Scheduler, switch: Switch) -> None:
+    def __init__(self, scheduler: Scheduler, switch: AnySwitch) -> None:
         self.switch = switch
         #: What each linked port leads to: a node, a host or an endpoint.
         self.peers: dict[int, object] = {}
@@ -72,7 +73,7 @@ class Node:
 
 
 class _SwitchPort:
-    def __init__(self, switch: Switch, port: int, set_alarm: Callable[[], None]) -> None:
+    def __init__(self, switch: AnySwitch, port: int, set_alarm: Callable[[], None]) -> None:
         self.on_wake: Callable[[], None] | None = None
         self.is_plugged = False
         self._switch = switch
@@ -104,7 +105,7 @@ class PausableMac:
     A device has one stream of frames, so a paused one holds up those behind it.
     """
 
-    def __init__(self, device: Endpoint, switch: Switch, port: int, rate_gbps: float) -> None:
+    def __init__(self, device: Endpoint, switch: AnySwitch, port: int, rate_gbps: float) -> None:
         self.on_wake: Callable[[], None] | None = None
         self._device = device
         self._priority_of = partial(switch.priority_of, port)

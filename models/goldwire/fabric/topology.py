@@ -7,8 +7,9 @@ from typing import NamedTuple
 from goldwire.fabric.nodes import Node
 from goldwire.fabric.routing import Ports, RouteTable, ways_to
 from goldwire.fabric.scheduler import Scheduler
-from goldwire.switch import Domain, Role, Switch
-from goldwire.switch.config import check_integer, check_type
+from goldwire.switch import Domain, Role
+from goldwire.switch.config import check_integer
+from goldwire.switch.controls import AnySwitch
 from goldwire.switch.datapath import switch_mac
 from goldwire.telemetry import ReportRoute
 
@@ -50,11 +51,12 @@ class Collector(NamedTuple):
 class Topology:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        self._nodes: dict[Switch, Node] = {}
+        self._nodes: dict[AnySwitch, Node] = {}
         self._tables: dict[Node, RouteTable] = {}
 
-    def add(self, switch: Switch) -> None:
-        check_type("switch", switch, Switch)
+    def add(self, switch: AnySwitch) -> None:
+        if not isinstance(switch, AnySwitch):
+            raise TypeError(f"switch must be of type Switch, not {switch!r}")
         if switch.on_wake is not None:
             raise ValueError(f"switch {switch.node_id} is already on a fabric")
         if any(other.node_id == switch.node_id for other in self._nodes):
@@ -62,12 +64,14 @@ class Topology:
         node = self._nodes[switch] = Node(self._scheduler, switch)
         self._tables[node] = RouteTable(node)
 
-    def node_of(self, switch: Switch) -> Node:
+    def node_of(self, switch: AnySwitch) -> Node:
         if switch not in self._nodes:
             raise ValueError(f"{switch!r} is not on this fabric: call add_switch first")
         return self._nodes[switch]
 
-    def socket(self, end: Switch | tuple[Switch, int], *, besides: Socket | None = None) -> Socket:
+    def socket(
+        self, end: AnySwitch | tuple[AnySwitch, int], *, besides: Socket | None = None
+    ) -> Socket:
         """Return the free port that an end names, or else the switch's lowest."""
         switch, port = end if isinstance(end, tuple) else (end, None)
         node = self.node_of(switch)

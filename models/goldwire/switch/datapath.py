@@ -8,12 +8,13 @@ took them. A step that the rules do not allow raises IllegalStep and changes not
 from collections import Counter, deque
 from collections.abc import Callable
 
-from goldwire.flow import Channel, Emitted, Pipeline
+from goldwire.flow import Channel, Emitted
 from goldwire.hca import IllegalStep
 from goldwire.switch.config import Domain, QueueConfig, classify
 from goldwire.switch.counters import Count, Drop
 from goldwire.switch.marking import is_congested, with_mark
 from goldwire.switch.pause import is_mac_control, pack_pause, pause_ns, unpack_pause
+from goldwire.switch.pipeline import SwitchPipeline
 from goldwire.switch.port import Arrival, Departure, Entry, Port, Queue
 from goldwire.switch.tracer import Refused, Tracer
 from goldwire.telemetry import Hop
@@ -30,7 +31,9 @@ def switch_mac(node_id: int) -> bytes:
 class Datapath:
     """`on_work(port)` is called when a port may have something new to send."""
 
-    def __init__(self, node_id: int, pipeline: Pipeline, on_work: Callable[[int], None]) -> None:
+    def __init__(
+        self, node_id: int, pipeline: SwitchPipeline, on_work: Callable[[int], None]
+    ) -> None:
         self.node_id = node_id
         self.pipeline = pipeline
         self.now_ns = 0

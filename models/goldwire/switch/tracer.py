@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from goldwire.flow import Emitted, Pipeline
+from goldwire.flow import Emitted
 from goldwire.switch.blocks import Trace, put_back, take_out
 from goldwire.switch.config import Domain, Role
 from goldwire.switch.counters import Count, Drop
+from goldwire.switch.pipeline import SwitchPipeline
 from goldwire.switch.port import Arrival, Departure
 from goldwire.telemetry import (
     Hop,
@@ -52,7 +53,7 @@ class Assignment:
 class Tracer:
     """A block leaves only by a transit port, and is believed only when it comes in by one."""
 
-    def __init__(self, node_id: int, pipeline: Pipeline) -> None:
+    def __init__(self, node_id: int, pipeline: SwitchPipeline) -> None:
         self.domain: Domain | None = None
         self.by_port = [Assignment(Role.EGRESS) for _ in range(pipeline.settings.ports)]
         self.by_mark: dict[int, Assignment] = {}
@@ -167,13 +168,8 @@ class Tracer:
 
     def _mtu(self, port: int, frame: bytes) -> int:
         """Return the least of the limits of the port, of its bonds and of the pipeline."""
-        settings = self._pipeline.settings
-        mtu = settings.max_frame - _network_offset(frame)
-        for number in range(settings.ports):
-            config = self._pipeline.port_config(number)
-            if config.mtu is not None and (number == port or port in config.bond):
-                mtu = min(mtu, config.mtu)
-        return mtu
+        longest = self._pipeline.settings.max_frame - _network_offset(frame)
+        return min(longest, self._pipeline._least_mtus.get(port, longest))
 
 
 def _network_offset(frame: bytes) -> int:
