@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Self
 
 from goldwire.errors import GoldwireError
-from goldwire_tb.envs.hca import MEMORY_SIZE
+from goldwire_tb.envs.hca import MEMORY_SIZE, hca_design
 from goldwire_tb.launcher.run import default_repeat_command, seed_from_environment
-from goldwire_tb.rtl_device.simulator import Simulator
+from goldwire_tb.rtl_device.simulator import Service, Simulator
 
 
 class RtlDevice:
@@ -20,7 +20,8 @@ class RtlDevice:
     def __init__(self, *, config: str = "small") -> None:
         self.on_wake: Callable[[], None] | None = None
         self.memory = _Memory(self)
-        self._simulator: Simulator | None = Simulator.take(config)
+        service = Service(hca_design, config, "goldwire_tb.rtl_device.server")
+        self._simulator: Simulator | None = Simulator.take(service)
         self._simulator.post("open", default_repeat_command(seed_from_environment()))
 
     def __enter__(self) -> Self:

@@ -1,6 +1,5 @@
 """The cocotb test that carries out the calls of one RtlDevice after another."""
 
-from multiprocessing.connection import Client
 from typing import Any
 
 import pyuvm
@@ -8,6 +7,7 @@ import pyuvm
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.envs.hca import HcaEnv
 from goldwire_tb.envs.hca_device import UntimedHca
+from goldwire_tb.rtl_device.simulator import serve
 
 # A fixed latency and no stalls, so that a test runs alike whatever the simulator served before.
 _MEMORY_LATENCY = 8
@@ -21,20 +21,10 @@ class Device(HarnessTest):
 
     async def body(self) -> None:
         self.env.dma.set_latency(_MEMORY_LATENCY, _MEMORY_LATENCY)
-        await self.env.bus.run(self._serve)
+        await self.env.bus.run(lambda: serve(self.settings["address"], self._perform))
 
     def report_phase(self) -> None:
         """A program need not send a frame."""
-
-    def _serve(self) -> None:
-        with Client(self.settings["address"]) as connection:
-            while True:
-                try:
-                    calls = connection.recv()
-                except EOFError:
-                    return
-                results = [self._perform(operation, *arguments) for operation, arguments in calls]
-                connection.send(results[-1])
 
     def _perform(self, operation: str, *arguments: Any) -> object:
         env = self.env

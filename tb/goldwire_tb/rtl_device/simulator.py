@@ -1,4 +1,4 @@
-"""A simulator process that serves calls on its HCA, and the pool of those that are idle."""
+"""A simulator process that serves calls on its design, and the pool of those that are idle."""
 
 import atexit
 import itertools
@@ -6,25 +6,34 @@ import os
 import socket
 import tempfile
 import threading
-from multiprocessing.connection import Connection
+from collections.abc import Callable
+from multiprocessing.connection import Client, Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from goldwire.errors import GoldwireError
-from goldwire_tb.envs.hca import hca_design
-from goldwire_tb.launcher import simulate
+from goldwire_tb.launcher import Design, simulate
 
 _ACCEPT_POLL_S = 0.1
 
+
+class Service(NamedTuple):
+    """A design in one configuration, and the module of the cocotb test that serves calls on it."""
+
+    design: Callable[[str], Design]
+    config: str
+    module: str
+
+
 _serials = itertools.count()
-_idle: dict[str, list["Simulator"]] = {}
+_idle: dict[Service, list["Simulator"]] = {}
 
 
 class Simulator:
     """Calls that return nothing wait here until one that does, which saves most round trips."""
 
-    def __init__(self, config: str) -> None:
-        self._config = config
+    def __init__(self, service: Service) -> None:
+        self._service = service
         self._queued: list[tuple[str, tuple[object, ...]]] = []
         self._failure: Exception | None = None
         with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
@@ -36,10 +45,10 @@ class Simulator:
             self._connection = self._accept(listener)
 
     @classmethod
-    def take(cls, config: str) -> "Simulator":
+    def take(cls, service: Service) -> "Simulator":
         """An idle simulator if there is one, since starting one takes longer than most tests."""
-        idle = _idle.get(config)
-        return idle.pop() if idle else cls(config)
+        idle = _idle.get(service)
+        return idle.pop() if idle else cls(service)
 
     @property
     def is_running(self) -> bool:
@@ -47,7 +56,7 @@ class Simulator:
         return not self._connection.closed
 
     def give_back(self) -> None:
-        _idle.setdefault(self._config, []).append(self)
+        _idle.setdefault(self._service, []).append(self)
 
     def post(self, operation: str, *arguments: object) -> None:
         self._queued.append((operation, arguments))
@@ -67,11 +76,12 @@ class Simulator:
         self._thread.join()
 
     def _simulate(self, address: str) -> None:
+        design, config, module = self._service
         try:
             simulate(
-                hca_design(self._config),
-                "goldwire_tb.rtl_device.server",
-                name=f"device-{self._config}-{os.getpid()}-{next(_serials)}",
+                design(config),
+                module,
+                name=f"device-{config}-{os.getpid()}-{next(_serials)}",
                 settings={"address": address},
                 random_start=True,
                 # Its user decides how long a device lives, and the environment notices a hang.
@@ -92,6 +102,18 @@ class Simulator:
 
     def _ending(self) -> Exception:
         return self._failure or GoldwireError("the device's simulator has ended")
+
+
+def serve(address: str, perform: Callable[..., object]) -> None:
+    """Inside the simulator: answer with `perform(operation, *arguments)` to the last call."""
+    with Client(address) as connection:
+        while True:
+            try:
+                calls = connection.recv()
+            except EOFError:
+                return
+            results = [perform(operation, *arguments) for operation, arguments in calls]
+            connection.send(results[-1])
 
 
 @atexit.register
