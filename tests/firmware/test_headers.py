@@ -2,18 +2,17 @@
 
 import subprocess
 from enum import IntEnum
+from importlib import import_module
 from random import Random
 
 import pytest
 
-from goldwire.regs import flow, hca
 from goldwire.regs.layout import Register
 from tools import CHECKOUT
 from tools.regs.block import Block, Field, Layout, camel_case, load_blocks
 from tools.regs.c import c_header
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
-MODULES = {"hca": hca, "flow": flow}
 
 
 def register_checks(name, register: Register, random):
@@ -52,8 +51,10 @@ def asserted(condition):
 
 def test_c_and_python_agree_on_every_register_record_and_value(tmp_path):
     random, lines = Random(1), []
+    headers = ["<assert.h>", "<string.h>"]
     for block in load_blocks(CHECKOUT / "rtl" / "regs"):
-        module, prefix = MODULES[block.name], f"GW_{block.name.upper()}"
+        headers.append(f'"goldwire/{block.name}_regs.h"')
+        module, prefix = import_module(f"goldwire.regs.{block.name}"), f"GW_{block.name.upper()}"
         for layout in block.registers:
             name, register = (
                 f"{prefix}_REG_{layout.name.upper()}",
@@ -70,7 +71,6 @@ def test_c_and_python_agree_on_every_register_record_and_value(tmp_path):
             members: type[IntEnum] = vars(module)[camel_case(enumeration.name)]
             name = f"{prefix}_{enumeration.name.upper()}"
             lines += [asserted(f"{name}_{member.name} == {member.value}") for member in members]
-    headers = ["<assert.h>", "<string.h>", '"goldwire/hca_regs.h"', '"goldwire/flow_regs.h"']
     source = [*(f"#include {header}" for header in headers), "int main(void) {", *lines, "}\n"]
     (tmp_path / "check.c").write_text("\n".join(source))
     include = CHECKOUT / "firmware" / "include"

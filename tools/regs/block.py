@@ -1,7 +1,7 @@
 """Reads one block's SystemRDL into plain data for the writers.
 
-A block X is X_enums.rdl, X.rdl (addrmap gw_X_regs) and X_records.rdl (addrmap gw_X_records, with
-one wide `reg` for each record).
+A block X is X_enums.rdl, X.rdl (addrmap gw_X_regs) and, if it has records, X_records.rdl (addrmap
+gw_X_records, with one wide `reg` for each).
 """
 
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ def camel_case(name: str) -> str:
 
 
 def load_blocks(folder: Path) -> list[Block]:
-    names = [path.name.removesuffix("_records.rdl") for path in folder.glob("*_records.rdl")]
+    names = [path.name.removesuffix("_enums.rdl") for path in folder.glob("*_enums.rdl")]
     return [_load_block(folder, name) for name in sorted(names)]
 
 
@@ -79,18 +79,21 @@ def _load_block(folder: Path, name: str) -> Block:
     compiler = RDLCompiler()
     for definition in ALL_UDPS:
         compiler.register_udp(definition)
-    for stem in ("properties", f"{name}_enums", name, f"{name}_records"):
+    for stem in ("properties", f"{name}_enums", name):
         compiler.compile_file(str(folder / f"{stem}.rdl"))
+    records_file = folder / f"{name}_records.rdl"
+    if records_file.exists():
+        compiler.compile_file(str(records_file))
     enumerations = _enumerations(compiler)
     registers = compiler.elaborate(f"gw_{name}_regs").top
-    records = compiler.elaborate(f"gw_{name}_records").top
+    records = compiler.elaborate(f"gw_{name}_records").top if records_file.exists() else None
     return Block(
         name=name,
         title=registers.get_property("name"),
         description=_description(registers),
         enumerations=enumerations,
         registers=_layouts(registers),
-        records=_layouts(records),
+        records=_layouts(records) if records else (),
         address_map=registers,
     )
 

@@ -14,10 +14,15 @@ from typing import NamedTuple
 
 from goldwire.regs.layout import Register, misfit
 """
+_IMPORTS_WITHOUT_RECORDS = """
+from enum import IntEnum
+
+from goldwire.regs.layout import Register
+"""
 
 
 def python_module(block: Block) -> str:
-    lines = [f'"""{NOTICE}"""', _IMPORTS]
+    lines = [f'"""{NOTICE}"""', _IMPORTS if block.records else _IMPORTS_WITHOUT_RECORDS]
     for enumeration in block.enumerations:
         lines += _enumeration(enumeration)
     lines += [_register(register) for register in block.registers]

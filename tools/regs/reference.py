@@ -4,12 +4,14 @@ from tools.regs.block import NOTICE, Block, Enumeration, Field, Layout
 
 
 def reference_page(block: Block) -> str:
-    sections = [f"<!-- {NOTICE} -->", f"# {block.title} registers and records", block.description]
+    subject = "registers and records" if block.records else "registers"
+    sections = [f"<!-- {NOTICE} -->", f"# {block.title} {subject}", block.description]
     sections.append("## Registers")
     for register in block.registers:
         sections += _register(register)
-    sections.append("## Records")
-    sections.append("Records are little-endian. Bits that no field covers are written as 0.")
+    if block.records:
+        sections.append("## Records")
+        sections.append("Records are little-endian. Bits that no field covers are written as 0.")
     for record in block.records:
         sections += _record(record)
     sections.append("## Values")
