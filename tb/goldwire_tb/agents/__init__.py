@@ -4,7 +4,14 @@ from goldwire_tb.agents.harness import CYCLE_NS, AgentKind, Harness, Stalls, age
 from goldwire_tb.agents.memory import MemoryAgent, MemoryRead, MemoryWrite
 from goldwire_tb.agents.probe import Probe, Sample
 from goldwire_tb.agents.registers import BlockingBus, RegisterAccess, RegisterMaster
-from goldwire_tb.agents.stream import Frame, FrameItem, FrameSequence, StreamSink, StreamSource
+from goldwire_tb.agents.stream import (
+    Frame,
+    FrameItem,
+    FrameSequence,
+    StreamSink,
+    StreamSource,
+    StreamTap,
+)
 
 __all__ = [
     "CYCLE_NS",
@@ -24,5 +31,6 @@ __all__ = [
     "Stalls",
     "StreamSink",
     "StreamSource",
+    "StreamTap",
     "agent_sources",
 ]

@@ -51,7 +51,9 @@ class FrameSequence(uvm_sequence):
         await self.finish_item(self._item)
 
 
-class _StreamAgent(Agent):
+class StreamTap(Agent):
+    """Writes each frame that passes to `ap`, and drives nothing."""
+
     def __init__(self, name: str, parent: uvm_component, harness: Harness, instance: Any) -> None:
         super().__init__(name, parent, harness, instance)
         self.bus = Bus(instance, None, _SIGNALS, case_insensitive=False)
@@ -65,7 +67,7 @@ class _StreamAgent(Agent):
         self.ap.write(frame)
 
 
-class StreamSource(_StreamAgent):
+class StreamSource(StreamTap):
     """Drives frames into the design, and writes each to `ap` once the design has taken it."""
 
     def __init__(self, name: str, parent: uvm_component, harness: Harness, instance: Any) -> None:
@@ -88,7 +90,7 @@ class StreamSource(_StreamAgent):
         self.driver.queue(bytes(frame), user)
 
 
-class StreamSink(_StreamAgent):
+class StreamSink(StreamTap):
     """Takes frames from the design and writes each to `ap`."""
 
     async def run_phase(self) -> None:
@@ -101,7 +103,7 @@ class StreamSink(_StreamAgent):
 
 
 class _BatchedMonitor(uvm_monitor):
-    def __init__(self, name: str, agent: _StreamAgent) -> None:
+    def __init__(self, name: str, agent: StreamTap) -> None:
         super().__init__(name, agent)
         self._agent = agent
         create = agent.harness.native.library.gw_tb_stream_create
@@ -113,7 +115,7 @@ class _BatchedMonitor(uvm_monitor):
 
 class _PinMonitor(uvm_monitor):
     async def run_phase(self) -> None:
-        agent: _StreamAgent = self.get_parent()
+        agent: StreamTap = self.get_parent()
         bus, harness = agent.bus, agent.harness
         edge = RisingEdge(harness.dut.clk_i)
         data, first_cycle = b"", 0

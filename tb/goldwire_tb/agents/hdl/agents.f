@@ -4,6 +4,7 @@ gw_tb_handshake_check.sv
 gw_tb_stream_monitor.sv
 gw_tb_stream_source.sv
 gw_tb_stream_sink.sv
+gw_tb_stream_tap.sv
 gw_tb_axil_master.sv
 gw_tb_axi_memory.sv
 gw_tb_probe.sv
