@@ -5,7 +5,8 @@
 // that decides it comes before the header: it is then right by the time the header arrives.
 module gw_flow_extract import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   parameter int unsigned DataW   = 64,
-  parameter int unsigned HeaderW = 32
+  parameter int unsigned HeaderW = 32,
+  parameter type         ParsedT = parsed_t  // what earlier stages found
 ) (
   input  logic               clk_i,
   input  logic               rst_i,
@@ -13,10 +14,10 @@ module gw_flow_extract import gw_flow_pkg::*, gw_flow_wire_pkg::*; #(
   input  pos_t               offset_i,
   input  logic [DataW-1:0]   data_i,
   input  beat_t              beat_i,
-  input  parsed_t            parsed_i,
+  input  ParsedT             parsed_i,
   output logic [DataW-1:0]   data_o,
   output beat_t              beat_o,
-  output parsed_t            parsed_o,
+  output ParsedT             parsed_o,
   output logic [HeaderW-1:0] header_o
 );
   localparam int unsigned Lanes = DataW / 16;
