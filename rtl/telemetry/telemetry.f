@@ -1,0 +1,25 @@
+-F ../flow/flow.f
+../common/gw_byte_packer.sv
+gw_ipt_waivers.sv
+gw_ipt_pkg.sv
+gw_ipt_block_pkg.sv
+gw_ipt_edit_pkg.sv
+gw_ipt_plan_pkg.sv
+gw_ipt.sv
+gw_ipt_arrivals.sv
+gw_ipt_copies.sv
+gw_ipt_cut_sum.sv
+gw_ipt_fate.sv
+gw_ipt_finder.sv
+gw_ipt_intake.sv
+gw_ipt_layout.sv
+gw_ipt_locator.sv
+gw_ipt_planner.sv
+gw_ipt_reporter.sv
+gw_ipt_roles.sv
+gw_ipt_splicer.sv
+gw_ipt_stamper.sv
+gw_ipt_store.sv
+gw_ipt_traces.sv
+gw_ipt_unwrap.sv
+gw_ipt_utilisation.sv
