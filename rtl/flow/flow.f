@@ -16,8 +16,10 @@ egress/gw_flow_route.sv
 egress/gw_flow_sender.sv
 gw_flow_buffer.sv
 gw_flow_control.sv
+gw_flow_core.sv
 gw_flow_counters.sv
 gw_flow_ingress.sv
+gw_flow_merge.sv
 gw_flow_meters.sv
 gw_flow_pick.sv
 gw_flow_queue.sv

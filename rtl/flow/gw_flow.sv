@@ -1,8 +1,7 @@
 // The flow-offload pipeline: parse, match, act. docs/flow.md says what it does to a frame, and
 // docs/flow-rtl.md describes its ports and parameters.
 //
-// Frames wait in one buffer while their headers pass the tables, and edits are made as a copy is
-// read out. All ports share one beat per cycle in each direction, and frames stay in order.
+// All ports share one beat per cycle in each direction, and frames stay in order.
 module gw_flow import gw_flow_pkg::*; #(
   parameter  int unsigned DataW             = 64,
   parameter  int unsigned Ports             = 4,
@@ -75,185 +74,27 @@ module gw_flow import gw_flow_pkg::*; #(
   output logic                   s_axil_rvalid,
   input  logic                   s_axil_rready
 );
-  localparam int unsigned KeyW = InnerKey != 0 ? FullKeyW : OuterKeyW;
-  localparam int unsigned Rows = ExactRules / ExactWays;
-  localparam int unsigned SideRows = SideExactRules / SideWays;
-  localparam int unsigned SideSteps = 2 * SideExactRules;
-  localparam int unsigned AddrW = $clog2(BufferBytes / Bytes);
-  localparam int unsigned EntryDepth = ParallelSearch != 0 ? Rows : ExactRules + WildcardRules;
+  logic [$clog2(Ports)-1:0] rx_port;
+  logic rx_valid, rx_ready, rx_last;
 
-  function automatic logic power_of_two(int unsigned number, int unsigned low, int unsigned high);
-    return number == 2 ** $clog2(number) && number >= low && number <= high;
-  endfunction
-
-  if (!power_of_two(DataW, 64, 512)) begin : gen_bad_width
-    $error("gw_flow: DataW must be 64, 128, 256 or 512");
-  end
-  if (!power_of_two(Ports, 2, MaxPorts)) begin : gen_bad_ports
-    $error("gw_flow: Ports must be 2, 4, 8 or 16");
-  end
-  if (!power_of_two(ExactWays, 2, 64) || !power_of_two(Rows, 2, 16384)
-      || EntryDepth > 65536) begin : gen_bad_exact
-    $error("gw_flow: ExactWays (2 to 64) and their rules (2 to 16,384 each) must be powers of two");
-  end
-  if (WildcardRules < 1 || WildcardRules > 176 || Stages < 1) begin : gen_bad_search
-    $error("gw_flow: WildcardRules must be 1 to 176, and Stages 1 or more");
-  end
-  if (!power_of_two(Steps, 2, 65536) || !power_of_two(Tunnels, 2, 4096)) begin : gen_bad_actions
-    $error("gw_flow: Steps (2 to 65,536) and Tunnels (2 to 4,096) must be powers of two");
-  end
-  if (!power_of_two(Meters, 2, 128)) begin : gen_bad_meters
-    $error("gw_flow: Meters must be a power of two, from 2 to 128");
-  end
-  if (SideWildcardRules == 0 ? SideExactRules != 0
-      : !power_of_two(SideRows, 2, Rows) || SideExactRules > ExactRules
-        || SideWildcardRules > WildcardRules) begin : gen_bad_side
-    $error("gw_flow: a side table has both kinds of rule or none, and no more than the main one");
-  end
-  if (!power_of_two(BufferBytes, 16384, 1 << 20)) begin : gen_bad_buffer
-    $error("gw_flow: BufferBytes must be a power of two, from 16 KiB to 1 MiB");
-  end
-
-  // ---- Registers
-
-  gw_flow_regs_pkg::gw_flow_regs__in_t shown;
-  gw_flow_regs_pkg::gw_flow_regs__out_t written;
-  command_t command;
-  logic [RecordW-1:0] record;
-  logic [KeyW-1:0] entry_key;
-  tunnel_settings_t tunnel_settings;
-  port_settings_t [Ports-1:0] port_settings;
-  count_t rule_count, received_count, outcome_count;
-  logic [1:0][31:0] acl_groups;
-  logic shed_upcalls, entered, finished, egress_empty;
-
-  // Writes are whole words, as AXI4-Lite permits: strobes would cost a LUT for each bit of the key.
-  logic unused_strobes;
-  assign unused_strobes = ^s_axil_wstrb;
-
-  gw_flow_regs u_regs (
-    .*,
-    .clk         (clk_i),
-    .rst         (rst_i),
-    .s_axil_wstrb('1),
-    .hwif_in     (shown),
-    .hwif_out    (written)
-  );
-
-  gw_flow_control #(
-    .DataW        (DataW),
-    .Ports        (Ports),
-    .KeyW         (KeyW),
-    .ExactWays    (ExactWays),
-    .Rows         (Rows),
-    .WildcardWays (WildcardRules),
-    .Steps        (Steps),
-    .Tunnels      (Tunnels),
-    .Meters       (Meters),
-    .SideRows     (SideRows),
-    .SideWildcards(SideWildcardRules),
-    .SideSteps    (SideSteps),
-    .SweepLength  (EntryDepth > OutcomeCounters ? EntryDepth : OutcomeCounters)
-  ) u_control (
-    .*,
-    .written_i        (written),
-    .shown_o          (shown),
-    .command_o        (command),
-    .record_o         (record),
-    .key_o            (entry_key),
-    .tunnel_settings_o(tunnel_settings),
-    .port_settings_o  (port_settings),
-    .acl_groups_o     (acl_groups),
-    .shed_upcalls_o   (shed_upcalls),
-    .rule_count_i     (rule_count),
-    .received_count_i (received_count),
-    .outcome_count_i  (outcome_count),
-    .entered_i        (entered),
-    .finished_i       (finished),
-    .egress_empty_i   (egress_empty)
-  );
-
-  // ---- The way of a frame
-
-  logic [DataW-1:0] data, stored;
-  logic [AddrW-1:0] store_address;
-  logic [AddrW:0] oldest;
-  logic [$clog2(BufferBytes)-1:1] read_address;
-  beat_t beat;
-  packet_t packet;
-  job_t job;
-  logic parser_advance, store, read, packet_valid, packet_ready, job_valid, job_ready;
-
-  gw_flow_ingress #(.DataW(DataW), .Ports(Ports), .BufferBytes(BufferBytes)) u_ingress (
-    .*,
-    .tdata_i        (s_axis_rx_tdata),
-    .tkeep_i        (s_axis_rx_tkeep),
-    .tlast_i        (s_axis_rx_tlast),
-    .tuser_i        (s_axis_rx_tuser),
-    .tvalid_i       (s_axis_rx_tvalid),
-    .tready_o       (s_axis_rx_tready),
-    .advance_i      (parser_advance),
-    .data_o         (data),
-    .beat_o         (beat),
-    .store_o        (store),
-    .store_address_o(store_address),
-    .oldest_i       (oldest),
-    .command_i      (command),
-    .count_o        (received_count),
-    .entered_o      (entered)
-  );
-
-  gw_flow_buffer #(.DataW(DataW), .Bytes(BufferBytes)) u_buffer (
+  gw_flow_merge #(.N(Ports)) u_merge (
     .clk_i,
-    .store_i        (store),
-    .store_address_i(store_address),
-    .store_data_i   (data),
-    .read_i         (read),
-    .read_address_i (read_address),
-    .data_o         (stored)
+    .rst_i,
+    .open_i     ('1),
+    .in_valid_i (s_axis_rx_tvalid),
+    .in_ready_o (s_axis_rx_tready),
+    .in_last_i  (s_axis_rx_tlast),
+    .out_valid_o(rx_valid),
+    .out_ready_i(rx_ready),
+    .out_last_o (rx_last),
+    .index_o    (rx_port)
   );
 
-  gw_flow_parser #(.DataW(DataW), .Ports(Ports)) u_parser (
-    .*,
-    .command_i        (command),
-    .meter_i          (record[$bits(gw_flow_abi_pkg::meter_t)-1:0]),
-    .tunnel_settings_i(tunnel_settings),
-    .port_settings_i  (port_settings),
-    .advance_o        (parser_advance),
-    .data_i           (data),
-    .beat_i           (beat),
-    .valid_o          (packet_valid),
-    .ready_i          (packet_ready),
-    .packet_o         (packet)
-  );
+  logic [Ports-1:0][DataW-1:0] rx_data;
+  logic [Ports-1:0][Bytes-1:0] rx_keep;
 
-  gw_flow_match #(
-    .KeyW          (KeyW),
-    .ExactWays     (ExactWays),
-    .Rows          (Rows),
-    .WildcardWays  (WildcardRules),
-    .Steps         (Steps),
-    .Stages        (Stages),
-    .Meters        (Meters),
-    .SideRows      (SideRows),
-    .SideWildcards (SideWildcardRules),
-    .SideSteps     (SideSteps),
-    .ParallelSearch(ParallelSearch != 0),
-    .QueueDepth    (QueueDepth)
-  ) u_match (
-    .*,
-    .command_i   (command),
-    .acl_groups_i(acl_groups),
-    .record_i    (record),
-    .entry_key_i (entry_key),
-    .count_o     (rule_count),
-    .in_valid_i  (packet_valid),
-    .in_ready_o  (packet_ready),
-    .packet_i    (packet),
-    .out_valid_o (job_valid),
-    .out_ready_i (job_ready),
-    .job_o       (job)
-  );
+  assign rx_data = s_axis_rx_tdata;
+  assign rx_keep = s_axis_rx_tkeep;
 
   // What the ports and the LACP channel share.
   logic [DataW-1:0] tx_data;
@@ -263,35 +104,52 @@ module gw_flow import gw_flow_pkg::*; #(
   port_t tx_channel;
   logic tx_valid, tx_ready, tx_last;
 
-  gw_flow_egress #(
-    .DataW      (DataW),
-    .Ports      (Ports),
-    .BufferBytes(BufferBytes),
-    .Tunnels    (Tunnels),
-    .QueueDepth (QueueDepth)
-  ) u_egress (
+  // What only a switch around the pipeline needs.
+  outcome_t unused_outcome;
+  tunnel_settings_t unused_tunnel_settings;
+  port_settings_t [Ports-1:0] unused_port_settings;
+  logic unused_outcome_valid, unused_idle;
+
+  gw_flow_core #(
+    .DataW            (DataW),
+    .Ports            (Ports),
+    .ExactRules       (ExactRules),
+    .ExactWays        (ExactWays),
+    .WildcardRules    (WildcardRules),
+    .Steps            (Steps),
+    .Tunnels          (Tunnels),
+    .Stages           (Stages),
+    .ParallelSearch   (ParallelSearch),
+    .InnerKey         (InnerKey),
+    .BufferBytes      (BufferBytes),
+    .QueueDepth       (QueueDepth),
+    .Meters           (Meters),
+    .SideExactRules   (SideExactRules),
+    .SideWildcardRules(SideWildcardRules)
+  ) u_core (
     .*,
-    .command_i      (command),
-    .template_i     (record[DataW-1:0]),
-    .count_o        (outcome_count),
-    .port_settings_i(port_settings),
-    .shed_upcalls_i (shed_upcalls),
-    .finished_o     (finished),
-    .empty_o        (egress_empty),
-    .in_valid_i     (job_valid),
-    .in_ready_o     (job_ready),
-    .job_i          (job),
-    .read_o         (read),
-    .read_address_o (read_address),
-    .stored_i       (stored),
-    .oldest_o       (oldest),
-    .tvalid_o       ({m_axis_upcall_tvalid, tx_valid}),
-    .tready_i       ({m_axis_upcall_tready, tx_ready}),
-    .tdata_o        ({m_axis_upcall_tdata, tx_data}),
-    .tkeep_o        ({m_axis_upcall_tkeep, tx_keep}),
-    .tlast_o        ({m_axis_upcall_tlast, tx_last}),
-    .tuser_o        ({m_axis_upcall_tuser, tx_user}),
-    .channel_o      (tx_channel)
+    .rx_valid_i       (rx_valid),
+    .rx_ready_o       (rx_ready),
+    .rx_data_i        (rx_data[rx_port]),
+    .rx_keep_i        (rx_keep[rx_port]),
+    .rx_last_i        (rx_last),
+    .rx_error_i       (s_axis_rx_tuser[rx_port]),
+    .rx_origin_i      (OriginWire),
+    .rx_port_i        (port_t'(rx_port)),
+    .tx_valid_o       (tx_valid),
+    .tx_ready_i       (tx_ready),
+    .tx_data_o        (tx_data),
+    .tx_keep_o        (tx_keep),
+    .tx_last_o        (tx_last),
+    .tx_user_o        (tx_user),
+    .tx_channel_o     (tx_channel),
+    .outcome_room_i   (1'b1),
+    .outcome_valid_o  (unused_outcome_valid),
+    .outcome_o        (unused_outcome),
+    .report_port_i    ('0),
+    .tunnel_settings_o(unused_tunnel_settings),
+    .port_settings_o  (unused_port_settings),
+    .idle_o           (unused_idle)
   );
 
   assign tx_selected = tx_valid ? (Ports + 1)'(1) << tx_channel : '0;

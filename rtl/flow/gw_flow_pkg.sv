@@ -25,13 +25,22 @@ package gw_flow_pkg;
 
   // ---- Parsing
 
+  // Only a switch around the pipeline makes any but the first.
+  typedef enum logic [1:0] {
+    OriginWire,
+    OriginProbe,   // software gets no copy of it
+    OriginReport,  // it is already bound for a port, and meets only the egress tables
+    OriginVoid     // it only keeps its place in the order, and nothing counts it
+  } origin_e;
+
   typedef struct packed {
-    logic  valid;
-    logic  last;
-    logic  error;
-    port_t port;
-    pos_t  index;   // counts beats
-    pos_t  length;  // bytes so far, this beat included
+    logic    valid;
+    logic    last;
+    logic    error;
+    origin_e origin;
+    port_t   port;
+    pos_t    index;   // counts beats
+    pos_t    length;  // bytes so far, this beat included
   } beat_t;
 
   // One layer of headers, as the frame now stands. The body, which is all that follows the
@@ -89,6 +98,7 @@ package gw_flow_pkg;
     port_t       port;
     pos_t        length;  // as received
     word_t       hash;
+    logic        is_probe;
     logic        marked;
     logic [31:0] mark;
     layer_t      outer;
@@ -201,6 +211,13 @@ package gw_flow_pkg;
     index_t             template_index;
     layout_t            layout;
   } plan_t;
+
+  // What a verdict came to. Outcomes keep the order of the frames, and of the copies for ports.
+  typedef struct packed {
+    logic for_port;
+    logic withheld;  // a probe's copy for software
+    logic last;      // of its frame
+  } outcome_t;
 
   // ---- Control
 

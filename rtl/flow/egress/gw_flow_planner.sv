@@ -13,14 +13,17 @@ module gw_flow_planner import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   input  copy_t    copy_i,
   output logic     out_valid_o,
   input  logic     out_ready_i,
-  output plan_t    plan_o
+  output plan_t    plan_o,
+  input  logic     outcome_room_i,
+  output logic     outcome_valid_o,
+  output outcome_t outcome_o
 );
   verdict_t verdict;
   layout_t  layout;
-  logic paused, taken;
+  logic paused, taken, withheld;
   logic upcalled_q;  // an earlier copy of this frame was an upcall
 
-  assign paused      = command_i.sweep || command_i.read_counter;
+  assign paused      = command_i.sweep || command_i.read_counter || !outcome_room_i;
   assign out_valid_o = in_valid_i && !paused;
   assign in_ready_o  = out_ready_i && !paused;
   assign taken       = in_valid_i && in_ready_o;
@@ -28,6 +31,8 @@ module gw_flow_planner import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   always_comb begin
     verdict = copy_i.job.verdict;
     if (verdict.fate == FateUpcall && upcalled_q) verdict.fate = FateNone;
+    withheld = verdict.fate inside {FateUpcall, FateQueue} && copy_i.job.frame.is_probe;
+    if (withheld) verdict.fate = FateNone;
     if (verdict.fate inside {FateUpcall, FateQueue} && shed_i) begin
       verdict.fate  = FateDrop;
       verdict.cause = DropCauseUpcallOverflow;
@@ -52,6 +57,11 @@ module gw_flow_planner import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     template_index: verdict.encap.index,
     layout: layout
   };
+
+  assign outcome_o.for_port = verdict.fate == FateOutput;
+  assign outcome_o.withheld = withheld;
+  assign outcome_o.last     = verdict.last;
+  assign outcome_valid_o    = taken && outcome_o != '0;
 
   port_t counted;
 

@@ -14,6 +14,7 @@ module gw_flow_parser import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pk
   input  meter_t                     meter_i,
   input  tunnel_settings_t           tunnel_settings_i,
   input  port_settings_t [Ports-1:0] port_settings_i,
+  input  port_t                      report_port_i,
   output logic                       advance_o,
   input  logic [DataW-1:0]           data_i,
   input  beat_t                      beat_i,
@@ -121,6 +122,12 @@ module gw_flow_parser import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pk
       verdict = drop_verdict(DropCauseAddressFilter);
     end else if (!within_rate) verdict = drop_verdict(DropCauseMeter);
     else verdict = final_verdict(FateJump);
+
+    if (beat.origin == OriginVoid) verdict = final_verdict(FateNone);
+    if (beat.origin == OriginReport) begin
+      verdict        = final_verdict(FateOutput);
+      verdict.target = index_t'(report_port_i);
+    end
   end
 
   gw_flow_meters #(.N(Ports)) u_meters (
@@ -136,16 +143,17 @@ module gw_flow_parser import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pk
   );
 
   always_comb begin
-    packet_o              = '0;
-    packet_o.frame.port   = beat.port;
-    packet_o.frame.length = beat.length;
-    packet_o.frame.hash   = parsed.hash;
-    packet_o.frame.outer  = parsed.layer;
-    packet_o.verdict      = verdict;
-    packet_o.tunnel       = parsed.tunnel;
-    packet_o.inner        = inner.layer;
-    packet_o.acl.outer    = parsed.layer;
-    packet_o.acl.tunnel   = parsed.tunnel.kind;
+    packet_o                = '0;
+    packet_o.frame.port     = beat.port;
+    packet_o.frame.length   = beat.length;
+    packet_o.frame.hash     = parsed.hash;
+    packet_o.frame.outer    = parsed.layer;
+    packet_o.verdict        = verdict;
+    packet_o.tunnel         = parsed.tunnel;
+    packet_o.inner          = inner.layer;
+    packet_o.acl.outer      = parsed.layer;
+    packet_o.acl.tunnel     = parsed.tunnel.kind;
+    packet_o.frame.is_probe = beat.origin == OriginProbe;
     if (parsed.tunnel.fault == DropCauseNone && congestion_lost) begin
       packet_o.tunnel.fault = DropCauseEcn;
     end
