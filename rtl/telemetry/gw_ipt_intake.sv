@@ -45,6 +45,7 @@ module gw_ipt_intake import gw_flow_pkg::*; #(
         valid: valid_i,
         last: last_i,
         error: error_i,
+        origin: OriginWire,
         port: port_i,
         index: index_o,
         length: length
