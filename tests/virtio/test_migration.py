@@ -12,6 +12,7 @@ from goldwire.driver.virtio.state import SavedState
 from goldwire.regs.virtio import SavedQueue
 from goldwire.virtio import Status
 from tests.virtio.rig import (
+    KINDS,
     MAC,
     MEMORY_BYTES,
     OTHER_MAC,
