@@ -20,6 +20,8 @@ class Trace(NamedTuple):
     bare: bytes
     block: bytes
     is_probe: bool
+    #: Whether a copy that equals `bare` goes on as `frame`.
+    returns_as_it_came: bool
 
 
 def take_out(frame: bytes, marker: int, settings: Settings) -> tuple[bytes, Trace | None]:
@@ -33,14 +35,15 @@ def take_out(frame: bytes, marker: int, settings: Settings) -> tuple[bytes, Trac
     if is_escape(block, 0):
         return bare, None
     has_probe = is_probe(block, 0)
-    if has_probe:
-        bare = _with_inner_lengths_cut(bare, settings)
-    return bare, Trace(frame, bare, block, has_probe)
+    cut = _with_inner_lengths_cut(bare, settings) if has_probe else bare
+    # A checksum of 0xFFFF does not survive the removal, whether or not a rule edits the frame.
+    returns_as_it_came = cut is not bare or carrier.is_restorable(frame)
+    return cut, Trace(frame, cut, block, has_probe, returns_as_it_came)
 
 
 def put_back(trace: Trace, copy: bytes) -> bytes | None:
     """Return a copy that the pipeline made with the block in it, or None if it can carry none."""
-    if copy == trace.bare:
+    if trace.returns_as_it_came and copy == trace.bare:
         return trace.frame
     return insert_block(copy, trace.block)
 

@@ -169,5 +169,6 @@ def _check_lengths(frame: bytes, carrier: Carrier) -> None:
 
 
 def _insert(frame: bytes, carrier: Carrier, block: bytes) -> bytes:
-    headers = headers_after_edit(frame, carrier, len(block), int.from_bytes(block))
+    # Records count as zero, as in the removal, which this then undoes even if one is damaged.
+    headers = headers_after_edit(frame, carrier, len(block), int.from_bytes(block[:BASE_SIZE]))
     return headers + block + frame[carrier.payload :]
