@@ -1,0 +1,37 @@
+-F ../common/common.f
+-F ../common/dma.f
+../hca/gw_slack_fifo.sv
+../flow/gw_flow_waivers.sv
+gw_virtio_waivers.sv
+../regs/generated/gw_flow_abi_pkg.sv
+../flow/gw_flow_wire_pkg.sv
+../flow/gw_flow_pkg.sv
+../flow/gw_flow_span.sv
+../flow/gw_flow_sum.sv
+../regs/generated/gw_virtio_regs_pkg.sv
+../regs/generated/gw_virtio_abi_pkg.sv
+gw_virtio_spec_pkg.sv
+gw_virtio_pkg.sv
+../regs/generated/gw_virtio_regs.sv
+control/gw_virtio_command.sv
+control/gw_virtio_control.sv
+control/gw_virtio_counters.sv
+control/gw_virtio_filter.sv
+control/gw_virtio_host.sv
+control/gw_virtio_manager.sv
+control/gw_virtio_mmio.sv
+control/gw_virtio_registers.sv
+control/gw_virtio_rings.sv
+datapath/gw_virtio_gather.sv
+datapath/gw_virtio_inspect.sv
+datapath/gw_virtio_intake.sv
+datapath/gw_virtio_reads.sv
+datapath/gw_virtio_sender.sv
+datapath/gw_virtio_writes.sv
+gw_virtio.sv
+queues/gw_virtio_dispatch.sv
+queues/gw_virtio_meters.sv
+queues/gw_virtio_queues.sv
+queues/gw_virtio_reply.sv
+queues/gw_virtio_visit.sv
+queues/gw_virtio_walk.sv
