@@ -55,7 +55,7 @@ module gw_record_collector #(
       slot_q      <= Beats'(1);
     end else if (beat_ready) begin
       out_valid_o <= beat_valid && completes;
-      if (beat_valid) slot_q <= completes ? Beats'(1) : slot_q << 1;
+      if (beat_valid) slot_q <= completes ? Beats'(1) : Beats'({slot_q, 1'b0});
     end
   end
 
