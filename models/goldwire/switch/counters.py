@@ -7,6 +7,7 @@ class Drop(StrEnum):
     """Why a frame was discarded, beside the pipeline's own reasons."""
 
     QUEUE_FULL = auto()
+    BUFFER_FULL = auto()  # only in RTL, since the model has no shared buffer
     HEADROOM = auto()
     WATCHDOG = auto()
     LINK_DOWN = auto()

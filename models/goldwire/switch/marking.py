@@ -10,11 +10,19 @@ _CHANCE_BITS = 16
 _SEED_FACTOR = 0x9E37_79B1
 
 
+def dice_seed(node_id: int, port: int) -> int:
+    return ((node_id << 8) + port) * _SEED_FACTOR & MAX_WORD | 1
+
+
+def fixed_point_pmax(ecn: EcnMarking) -> int:
+    return round(ecn.pmax * (1 << _CHANCE_BITS))
+
+
 class Dice:
     """Marsaglia's 32-bit xorshift. Marking every nth frame would lock on to a sender's turns."""
 
     def __init__(self, node_id: int, port: int) -> None:
-        self._state = ((node_id << 8) + port) * _SEED_FACTOR & MAX_WORD | 1
+        self._state = dice_seed(node_id, port)
 
     def throw(self) -> int:
         state = self._state
@@ -30,7 +38,7 @@ def is_congested(ecn: EcnMarking, depth_bytes: int, dice: Dice) -> bool:
         return False
     if depth_bytes > ecn.kmax_bytes:
         return True
-    pmax = round(ecn.pmax * (1 << _CHANCE_BITS))
+    pmax = fixed_point_pmax(ecn)
     return dice.throw() * (ecn.kmax_bytes - ecn.kmin_bytes) < pmax * (depth_bytes - ecn.kmin_bytes)
 
 

@@ -47,6 +47,8 @@ class PauseSender:
     def __init__(self) -> None:
         self.held_bytes = 0
         self.wants_pause = False
+        #: How often `wants_pause` has changed.
+        self.changes = 0
         #: When the pause that the peer was last sent must be renewed. None after a release.
         self.renew_ns: int | None = None
 
@@ -61,6 +63,7 @@ class PauseSender:
             self.wants_pause = False
         elif self.held_bytes > pfc.xoff_bytes:
             self.wants_pause = True
+        self.changes += self.wants_pause != wanted
         return self.wants_pause != wanted
 
     def owes_frame(self, now_ns: int) -> bool:

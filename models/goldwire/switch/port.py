@@ -4,6 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from goldwire.flow import Emitted
 from goldwire.switch.config import PRIORITIES, Classifier, QueueConfig
 from goldwire.switch.counters import Count
 from goldwire.switch.marking import Dice
@@ -72,17 +73,20 @@ class Queue:
         self.pause_receiver = PauseReceiver()
         self._lossy_bytes = 0
 
-    def offer(self, departure: Departure, arrival: Arrival | None, unsent_bytes: int) -> bool:
-        """Queue a copy, if there is room."""
+    def __str__(self) -> str:
+        return f"queue {self.priority} of port {self.port}"
+
+    def has_room(self, departure: Departure, arrival: Arrival | None) -> bool:
+        is_exempt = arrival is not None and arrival.is_lossless
+        return is_exempt or self._lossy_bytes + departure.size <= self.config.limit_bytes
+
+    def put(self, departure: Departure, arrival: Arrival | None, unsent_bytes: int) -> None:
         entry, size = Entry(departure, arrival, self.depth_bytes + unsent_bytes), departure.size
         if not entry.is_lossless:
-            if self._lossy_bytes + size > self.config.limit_bytes:
-                return False
             self._lossy_bytes += size
         self.entries.append(entry)
         self.depth_bytes += size
         self.peak_bytes = max(self.peak_bytes, self.depth_bytes)
-        return True
 
     def take(self) -> Entry:
         entry = self.entries.popleft()
@@ -96,10 +100,31 @@ class Queue:
         return bool(self.entries) and now_ns >= self.pause_receiver.until_ns
 
 
+class Offer(NamedTuple):
+    """What a queue is asked to take."""
+
+    queue: Queue
+    departure: Departure
+    arrival: Arrival | None
+    copy: Emitted
+    #: Whether it is the probe of the offer before it.
+    follows: bool = False
+
+
+class Leaving(NamedTuple):
+    """An entry that its queue has given up, with what goes on the wire."""
+
+    entry: Entry
+    frame: bytes | None
+    is_marked: bool
+
+
 class Port:
     def __init__(self, node_id: int, number: int) -> None:
         self.number = number
         self.is_up = True
+        #: Only in RTL: the port holds up its local sender, and so never sends a pause.
+        self.stalls_sender = False
         self.rate_gbps: float = DEFAULT_RATE_GBPS
         self.classifier = Classifier()
         self.queues = [Queue(number, priority) for priority in range(PRIORITIES)]
@@ -112,9 +137,11 @@ class Port:
         self._sent_bytes = 0
 
     def start_sending(self, now_ns: int, frame: bytes, queue: Queue | None) -> None:
+        self._sending, self._sent_at_ns, self._sent_bytes = queue, now_ns, len(frame)
+
+    def occupy_wire(self, now_ns: int, frame: bytes) -> None:
         bits = 8 * (max(len(frame), MIN_FRAME_SIZE) + FRAME_OVERHEAD)
         self.utilisation.occupy(now_ns, bits / self.rate_gbps)
-        self._sending, self._sent_at_ns, self._sent_bytes = queue, now_ns, len(frame)
 
     def unsent_bytes(self, now_ns: int, queue: Queue) -> int:
         """Return what is left of a frame of this queue that is on its way out."""
@@ -123,7 +150,7 @@ class Port:
         return max(0, self._sent_bytes - int((now_ns - self._sent_at_ns) * self.rate_gbps / 8))
 
     def queues_owing_pause(self, now_ns: int) -> list[Queue]:
-        if not self.is_up:
+        if self.stalls_sender or not self.is_up:
             return []
         return [queue for queue in self.pausing if queue.pause_sender.owes_frame(now_ns)]
 
