@@ -1,1 +1,0 @@
-"""Rows in which Linux's own RDMA programs, over Soft-RoCE, have us as their peer."""
