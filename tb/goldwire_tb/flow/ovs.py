@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
+from scapy.packet import Raw
 
-from goldwire.wire import first_difference
+from goldwire.wire import UDP_SIZE, first_difference
 
 _UPLINK = "up"
 _ENTROPY_PORTS = range(49152, 65536)
@@ -47,16 +48,23 @@ class OvsCase:
 
     def difference(self, step: Step, sent: list[tuple[int, bytes]]) -> str | None:
         """Say how the frames sent out of ports differ from Open vSwitch's, if they do."""
-        ports = sorted(port for port, _ in sent)
-        if ports != sorted(step.outputs):
-            return f"sent to ports {ports}, where Open vSwitch sent to {sorted(step.outputs)}"
-        for port, frame in sent:
-            expected = step.outputs[port]
-            if port == self.uplink:
-                expected = _with_source_port_of(frame, expected)
-            if difference := first_difference(expected, frame):
-                return f"port {port}: {difference}"
-        return None
+        return output_difference(sent, list(step.outputs.items()), self.uplink)
+
+
+def output_difference(
+    ours: list[tuple[int, bytes]], theirs: list[tuple[int, bytes]], uplink: int | None
+) -> str | None:
+    """Compare the copies that were made of one frame: pairs of a port and what it sent."""
+    ours, theirs = (sorted(sent, key=lambda copy: copy[0]) for sent in (ours, theirs))
+    ports, expected_ports = ([port for port, _ in sent] for sent in (ours, theirs))
+    if ports != expected_ports:
+        return f"sent to ports {ports}, where Open vSwitch sent to {expected_ports}"
+    for (port, frame), (_, expected) in zip(ours, theirs, strict=True):
+        if port == uplink:
+            expected = _with_source_port_of(frame, expected)
+        if difference := first_difference(expected, frame):
+            return f"port {port}: {difference}"
+    return None
 
 
 def case_names(folder: Path) -> list[str]:
@@ -74,5 +82,7 @@ def _with_source_port_of(ours: bytes, theirs: bytes) -> bytes:
     if port in _ENTROPY_PORTS:
         udp.sport = port
     if not isinstance(packet.payload, IP):
+        # As bytes, or scapy would leave what it takes for inner padding out of the sum.
+        udp.payload = Raw(theirs[offset + UDP_SIZE :])
         del udp.chksum
     return bytes(packet)

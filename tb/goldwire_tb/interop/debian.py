@@ -8,6 +8,8 @@ from pathlib import Path
 
 from goldwire_tb.interop.errors import MissingPackage
 
+LOADER = "ld-linux-x86-64.so.2"
+
 # Not the cloud kernel, which lacks Soft-RoCE, nor the real-time or an unsigned one.
 _KERNEL = re.compile(r"linux-image-[\d.]+(-\d+|\+(deb|bpo)[\d+]+)?-amd64")
 _HARD_DEPENDENCIES = [

@@ -28,7 +28,6 @@ _PROGRAMS = {
 _MODULES = ["virtio_pci", "virtio_console", "virtio_net", "crc32_generic", "rdma_rxe", "rdma_ucm"]
 _MODULES += ["vxlan"]
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
-_LOADER = "ld-linux-x86-64.so.2"
 
 
 class Image(NamedTuple):
@@ -79,7 +78,7 @@ def _add_programs(tree: Path, root: Path) -> None:
     files = {
         **programs,
         **{f"{_LIBRARIES}/{name}": path for name, path in libraries.items()},
-        f"lib64/{_LOADER}": libraries[_LOADER],
+        f"lib64/{debian.LOADER}": libraries[debian.LOADER],
         "etc/libibverbs.d/rxe.driver": tree / "etc/libibverbs.d/rxe.driver",
         "bin/busybox": debian.find_program(tree, "busybox"),
         "init": _HERE / "init.sh",
