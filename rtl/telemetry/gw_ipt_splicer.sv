@@ -89,8 +89,15 @@ module gw_ipt_splicer
     if (rst_i) read_q <= 1'b0;
   end
 
-  logic [Bytes-1:0] in_head, in_gap, in_records, in_frame, before_tail;
+  logic [Bytes-1:0] in_head, in_gap, in_records, in_frame, before_tail, is_filled;
+  word_t [HeadWords-1:0] swapped_head;
   word_t [Lanes-1:0] head_words;
+
+  assign is_filled = in_frame & ~in_gap;
+
+  for (genvar i = 0; i < HeadWords; i++) begin : gen_swap
+    assign swapped_head[i] = swap_bytes(splice_q.head[16*i+:16]);
+  end
 
   gw_flow_span #(.DataW(DataW)) u_in_head (
     .index_i(read_index_q),
@@ -128,29 +135,31 @@ module gw_ipt_splicer
   );
 
   gw_flow_place #(.Lanes(Lanes), .Words(HeadWords)) u_head (
-    .header_i(splice_q.head),
+    .header_i(swapped_head),
     .place_i (read_index_q * pos_t'(Lanes) - splice_q.headers_end / pos_t'(2)),
     .words_o (head_words)
   );
 
-  function automatic word_t word_of(int unsigned lane);
-    word_t word = splice_q.from_trace ? trace_i[16*lane+:16] : frame_i[16*lane+:16];
-    if (in_head[2*lane]) word = swap_bytes(head_words[lane]);
-    if (in_gap[2*lane]) word = '0;
-    if (in_records[2*lane]) word = trace_i[16*lane+:16];
-    for (int unsigned i = 0; i < Fixes; i++) begin
-      logic in_beat = fixes_q[i].valid && fixes_q[i].place / pos_t'(Bytes) == read_index_q;
-      if (in_beat && 32'(fixes_q[i].place) % Bytes / 2 == lane) word = swap_bytes(fixes_q[i].value);
+  function automatic logic [DataW-1:0] assembled();
+    word_t [Lanes-1:0] words = splice_q.from_trace ? trace_i : frame_i;
+    for (int unsigned lane = 0; lane < Lanes; lane++) begin
+      if (tail_only_q && before_tail[2*lane]) words[lane] = data_o[16*lane+:16];
+      else if (in_head[2*lane]) words[lane] = head_words[lane];
+      else if (in_records[2*lane]) words[lane] = trace_i[16*lane+:16];
+      // What lies beyond the frame is other frames' data.
+      words[lane] &= {{8{is_filled[2*lane+1]}}, {8{is_filled[2*lane]}}};
     end
-    // What lies beyond the frame is other frames' data.
-    return word & {{8{in_frame[2*lane+1]}}, {8{in_frame[2*lane]}}};
+    for (int unsigned i = 0; i < Fixes; i++) begin
+      if (fixes_q[i].valid && fixes_q[i].place / pos_t'(Bytes) == read_index_q) begin
+        words[fixes_q[i].place[1+:$clog2(Lanes)]] = swap_bytes(fixes_q[i].value);
+      end
+    end
+    return words;
   endfunction
 
   always_ff @(posedge clk_i) begin
     if (advance && read_q) begin
-      for (int unsigned lane = 0; lane < Lanes; lane++) begin
-        if (!tail_only_q || !before_tail[2*lane]) data_o[16*lane+:16] <= word_of(lane);
-      end
+      data_o <= assembled();
       keep_o <= in_frame;
       last_o <= last_q;
       user_o <= user_q;
