@@ -1,12 +1,13 @@
 """Host memory that is made of other processes' files, such as a guest's RAM."""
 
 import mmap
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from goldwire.driver.bus import DmaMemory
 from goldwire.hca.errors import DmaError
 
 
+@runtime_checkable
 class MappableMemory(DmaMemory, Protocol):
     def map_file(self, address: int, length: int, descriptor: int, offset: int) -> None:
         """Share `length` bytes of an open file, from `offset` on, at `address`."""

@@ -15,7 +15,7 @@ class Ring:
     position: int = 0
     enabled: bool = False
     #: The used index when the guest was last called.
-    announced: bytes | None = None
+    announced: bytes = bytes(2)
     #: The event files, by the request that brought each.
     events: dict[Request, int] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol, Self
 
-from goldwire.driver.bus import RegisterBus
+from goldwire.driver.bus import DmaMemory, RegisterBus
 from goldwire.driver.virtio import HostDriver, Vnic
 from goldwire.vhost_user.memory import MappableMemory
 from goldwire.vhost_user.messages import VhostUserError
@@ -19,21 +19,26 @@ _PATIENCE_S = 60  # for the rest of a message
 
 class Device(RegisterBus, Protocol):
     @property
+    def memory(self) -> DmaMemory: ...
+
+    @property
     def interrupts(self) -> int: ...
 
     def run(self, max_frames: int | None = None) -> list[Sent]: ...
 
 
 class VhostUserServer:
-    """Serves vNIC n of `device`, whose memory is `memory`, on a new UNIX socket at `paths[n]`.
+    """Serves vNIC n of `device` on a new UNIX socket at `paths[n]`.
 
     Call `poll` in a loop, and give frames for the guests to `device.receive` between the calls.
     """
 
-    def __init__(self, device: Device, memory: MappableMemory, paths: Sequence[str | Path]) -> None:
+    def __init__(self, device: Device, paths: Sequence[str | Path]) -> None:
+        if not isinstance(device.memory, MappableMemory):
+            raise VhostUserError("the device's memory cannot map files: give it a SharedMemory")
         self._device = device
-        self._memory = memory
-        self._host = HostDriver(device, memory)
+        self._memory = device.memory
+        self._host = HostDriver(device, device.memory)
         if len(paths) > self._host.max_vnics:
             raise VhostUserError(
                 f"{len(paths)} sockets are too many for {self._host.max_vnics} vNICs"

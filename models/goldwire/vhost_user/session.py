@@ -25,7 +25,7 @@ from goldwire.vhost_user.messages import (
 )
 from goldwire.vhost_user.ring import Ring
 from goldwire.virtio.limits import LARGEST_QUEUE, OFFERED_FEATURES, PAGE_BYTES
-from goldwire.virtio.spec import INDEX_MASK, Feature, Interrupt, Mmio, Rings
+from goldwire.virtio.spec import INDEX_MASK, Feature, Interrupt, Mmio, Rings, le16
 
 #: Each vNIC has this much of the device's address space for its guest's memory.
 SLOT_BYTES = 1 << 40
@@ -166,7 +166,7 @@ class Session:
                 )
                 ring.addresses = descriptors, available, used
             case Request.SET_VRING_BASE:
-                ring.position, ring.announced = value & INDEX_MASK, None
+                ring.position, ring.announced = value & INDEX_MASK, le16(value)
             case Request.SET_VRING_ENABLE:
                 ring.enabled = bool(value)
             case Request.GET_VRING_BASE:

@@ -9,14 +9,14 @@ import tempfile
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from goldwire.capture import write_pcap
 from goldwire.vhost_user import SharedMemory, VhostUserServer
-from goldwire.virtio import Virtio
+from goldwire.virtio import Feature, Virtio
 from goldwire_tb.interop.errors import expect
 from goldwire_tb.interop.guest import Guest, boot
 from goldwire_tb.interop.row import Row, Setting
@@ -27,6 +27,7 @@ _PAIRS = 2
 _JUMBO_MTU = 9000
 _POLL_S = 0.05
 _PORTS = slice(34, 38)  # of TCP or UDP behind plain IPv4
+_OPTIONAL = Feature.MRG_RXBUF | Feature.EVENT_IDX | Feature.INDIRECT_DESC | Feature.GUEST_CSUM
 _FAR = "/usr/bin/ip netns exec far"
 
 _BRING_UP = f"""
@@ -78,11 +79,9 @@ def _back_end(side: str, sockets: list[Path]) -> Iterator[_Loop]:
         if side == "rtl":
             # Linux changes its memory while the model would read it, so there is no lockstep.
             device = stack.enter_context(RtlVirtio(check=False))
-            server = VhostUserServer(device, device.memory, sockets)
         else:
-            device = Virtio(memory := SharedMemory(), vnics=2, pairs=_PAIRS)
-            server = VhostUserServer(device, memory, sockets)
-        loop = _Loop(device, stack.enter_context(server))
+            device = Virtio(SharedMemory(), vnics=2, pairs=_PAIRS)
+        loop = _Loop(device, stack.enter_context(VhostUserServer(device, sockets)))
         loop.start()
         stack.callback(loop.finish)
         yield loop
@@ -121,8 +120,11 @@ def _copy_file(guest: Guest, port: int) -> None:
     guest.run("cmp /original /copy; rm /copy")
 
 
-def _check_statistics(guest: Guest) -> None:
-    for place, nic in (("", "eth0"), (_FAR, "eth1")):
+def _check_what_linux_used(guest: Guest) -> None:
+    for place, nic, wanted in (("", "eth0", _OPTIONAL), (_FAR, "eth1", 0)):
+        bits = guest.run(f"{place} cat /sys/class/net/{nic}/device/features").strip()
+        features = int(bits[::-1], 2) & (_OPTIONAL | Feature.CSUM)
+        expect(features == wanted | Feature.CSUM, f"{nic} negotiated the features {bits}")
         statistics = guest.run(f"{place} ethtool -S {nic}")
         kicks = re.findall(r"([rt]x)(\d)_kicks: (\d+)", statistics)
         expect(len(kicks) == 2 * _PAIRS and all(int(n) for *_, n in kicks), statistics)
@@ -147,7 +149,7 @@ def _run(side: str, kibibytes: int, setting: Setting) -> str:
         guest.run(f"dd if=/dev/urandom of=/original bs=1k count={kibibytes}")
         for port in range(5001, 5009):
             _copy_file(guest, port)
-        _check_statistics(guest)
+        _check_what_linux_used(guest)
         loop.finish()
     counters = loop.counters
     expect(counters["tx_bytes"] > 8 * 1024 * kibibytes, f"the device counted only {counters}")
@@ -155,9 +157,7 @@ def _run(side: str, kibibytes: int, setting: Setting) -> str:
     return f"{len(loop.frames):,} frames; ping, and 8 files of {kibibytes} KiB by TCP"
 
 
-def _row(side: str, kibibytes: int) -> Row:
-    run: Callable[[Setting], str] = partial(_run, side, kibibytes)
-    return Row(f"virtio-linux-{side}", run)
-
-
-ROWS = [_row("model", 1024), _row("rtl", 256)]
+ROWS = [
+    Row("virtio-model", partial(_run, "model", 1024)),
+    Row("virtio-rtl", partial(_run, "rtl", 256)),
+]

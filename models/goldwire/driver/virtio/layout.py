@@ -42,6 +42,8 @@ class RandomLayout(Layout):
         reach = min(length, random.choice([14, 80, length]))
         count = min(random.randrange(self._most_pieces), reach - 1)
         edges = [0, *sorted(random.sample(range(1, reach), count)), length]
+        if random.random() < 0.05:  # an empty descriptor, anywhere
+            edges = sorted([*edges, random.choice(edges)])
         return [end - start for start, end in pairwise(edges)]
 
     def misalignment(self) -> int:
