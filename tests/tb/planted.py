@@ -62,11 +62,11 @@ FAULTS = {
 }
 
 
-def patched_sources(sources):
+def patched_sources(sources, faults):
     """The text of each file that has a patch, by its name."""
     paths = {path.name: path for path in sources}
     texts = {}
-    for fault, patches in FAULTS.items():
+    for fault, patches in faults.items():
         for file, original, replacement in patches:
             text = texts.get(file) or paths[file].read_text()
             assert text.count(original) == 1, f"{fault}: {file} must hold {original!r} once"
@@ -75,11 +75,14 @@ def patched_sources(sources):
 
 
 def planted_design(config):
-    design = hca_design(config)
-    switches = "".join(f'  bit {fault} = $test$plusargs("{fault}");\n' for fault in FAULTS)
+    return plant(hca_design(config), FAULTS)
+
+
+def plant(design, faults):
+    switches = "".join(f'  bit {fault} = $test$plusargs("{fault}");\n' for fault in faults)
     texts = {"planted.sv": f"package planted;\n{switches}endpackage\n"}
-    texts |= patched_sources(design.sources)
-    with exclusive_folder(cache_root() / "sim" / "planted-sources") as folder:
+    texts |= patched_sources(design.sources, faults)
+    with exclusive_folder(cache_root() / "sim" / f"planted-{design.top}") as folder:
         for name, text in texts.items():
             # Another process may be compiling these, so an unchanged file is left alone.
             if not (folder / name).exists() or (folder / name).read_text() != text:
