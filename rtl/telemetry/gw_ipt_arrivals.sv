@@ -74,13 +74,29 @@ module gw_ipt_arrivals
     .inner_o     (inner)
   );
 
+  // ---- The settings that decide which beats are kept must hold for a whole frame
+
+  logic [8:0] payload_bytes, payload_bytes_q;
+  logic is_believed, is_believed_q;
+
+  always_comb begin
+    {payload_bytes, is_believed} = {payload_bytes_q, is_believed_q};
+    if (beat.index == '0) begin
+      payload_bytes = domain_i.payload_bytes;
+      is_believed   = domain_i.enabled && transit_i[beat.port[$clog2(MaxPorts)-1:0]];
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (take) {payload_bytes_q, is_believed_q} <= {payload_bytes, is_believed};
+  end
+
   // ---- The verdict, which counts with the last beat
 
   pos_t block_end, cut_at, kept_end;
-  logic is_believed, has_marker, is_sound, has_block, is_traced, is_cut, keeps_beat;
+  logic has_marker, is_sound, has_block, is_traced, is_cut, keeps_beat;
 
   assign block_end   = outer.payload + block_bytes(head);
-  assign is_believed = domain_i.enabled && transit_i[beat.port[$clog2(MaxPorts)-1:0]];
   // The pipeline drops bad and oversize frames under their own names.
   assign has_marker  = is_believed && !beat.error && beat.length <= pos_t'(MaxFrame)
       && has_payload(outer, beat.length, MarkerBytes) && head.marker == domain_i.marker;
@@ -93,14 +109,13 @@ module gw_ipt_arrivals
       && far_t'(inner.transport) <= outer.ip_end && outer.ip_end < inner.ip_end;
 
   // A trace is all of a probe, and of an inline packet what its report will hold.
-  assign kept_end   = head.discard ? '1 : block_end + pos_t'(domain_i.payload_bytes);
+  assign kept_end   = head.discard ? '1 : block_end + pos_t'(payload_bytes);
   assign cut_at     = within_packet(outer, kept_end);
   assign keeps_beat = is_believed && beat.index * pos_t'(Bytes) < kept_end;
 
   assign take     = beat.valid && advance;
   assign index_o  = beat.index;
-  assign has_room = frames_i.has_room && (traces_i.has_room || !keeps_beat)
-      && (has_slot_i || !beat.last || !is_traced);
+  assign has_room = frames_i.has_room && (traces_i.has_room || !keeps_beat) && has_slot_i;
   // No beat is summed while an arrival waits, so its sums stand.
   assign advance  = !beat.valid || (has_room && (!arrival_valid_o || arrival_ready_i));
 

@@ -136,10 +136,16 @@ module gw_ipt_copies
   pos_t cut_at, longest;
   far_t mtu_end;
   word_t cut_sum;
+  logic [8:0] payload_bytes, payload_bytes_q;
 
-  assign cut_at = within_packet(
-      located.carrier, located.carrier.payload + pos_t'(domain_i.payload_bytes)
-  );
+  // The sum is right only if the place of the cut holds for the whole frame.
+  assign payload_bytes = beat.index == '0 ? domain_i.payload_bytes : payload_bytes_q;
+
+  always_ff @(posedge clk_i) begin
+    if (take) payload_bytes_q <= payload_bytes;
+  end
+
+  assign cut_at  = within_packet(located.carrier, located.carrier.payload + pos_t'(payload_bytes));
   assign mtu_end = far_t'(located.carrier.network) + far_t'(mtus_i[beat.port[$clog2(Ports)-1:0]]);
   assign longest = mtu_end < far_t'(MaxFrame) ? pos_t'(mtu_end) : pos_t'(MaxFrame);
 

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from ipaddress import ip_address
+from itertools import cycle
 
 import cocotb
+from cocotb.triggers import ClockCycles
 
 from goldwire import telemetry
 from goldwire.flow import Settings
@@ -15,7 +17,16 @@ from goldwire_tb.agents import Stalls
 from goldwire_tb.launcher import RunContext
 from goldwire_tb.switch.ipt_traffic import IptTraffic
 from tests.telemetry.packets import HOP, ROUTE, roce, udp, vxlan
-from tests.telemetry.rtl_rig import PORTS, Rig, egress, ingress, packed, to_port, transit
+from tests.telemetry.rtl_rig import (
+    PORTS,
+    Rig,
+    domain_word,
+    egress,
+    ingress,
+    packed,
+    to_port,
+    transit,
+)
 
 DOMAINS = {
     "default": Domain(),
@@ -139,6 +150,33 @@ async def the_traces_of_dropped_frames_are_released(dut, size):
         rig.send(0, probe)
     await rig.finish()
     assert not rig.entries
+
+
+@cocotb.test()
+@cocotb.parametrize(port=[0, 2])
+async def a_new_payload_size_applies_to_a_frame_whole_or_not_at_all(dut, port):
+    rig = forwarding(dut, [transit(), transit(), ingress(), egress()], to=3)
+    rig.check_entries = False
+    await rig.harness.start()
+    frames = [udp(bytes([number]) * (300 + 9 * number)).frame() for number in range(1, 30)]
+    frames = [traced(frame, inline=True) for frame in frames] if port == 0 else frames
+    for frame in frames:
+        rig.send(port, frame)
+
+    async def keep_changing():
+        for size in cycle([0, 256]):
+            dut.domain_i.value = domain_word(Domain(payload_bytes=size))
+            await ClockCycles(dut.clk_i, 7)
+
+    cocotb.start_soon(keep_changing())
+    await rig.finish()
+    payloads = []
+    for report in rig.entries[1::2]:
+        cut = telemetry.restore(report.data)
+        payloads.append(cut[len(udp(b"").frame()) :])
+        assert cut == udp(payloads[-1]).frame()
+    assert {len(payload) for payload in payloads} == {0, 256}
+    assert all(set(payload) <= {number} for number, payload in enumerate(payloads, start=1))
 
 
 @cocotb.test()

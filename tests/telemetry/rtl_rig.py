@@ -46,6 +46,12 @@ def assignment_word(assignment):
     return packed((2, ROLE_CODES[assignment.role]), (1, assignment.inline), (32, assignment.ratio))
 
 
+def domain_word(domain):
+    if domain is None:
+        return 0
+    return packed((1, True), (64, domain.marker), (5, domain.max_hops), (9, domain.payload_bytes))
+
+
 def to_port(port, frame, mark=None):
     return Emitted(Channel.PORT, port, frame, mark=mark)
 
@@ -68,6 +74,8 @@ class Rig:
         self.harness = Harness(dut, "batched")
         self.seen = Counter()
         self.entries = []
+        #: A test that changes settings behind the model's back judges the entries itself.
+        self.check_entries = True
         self._arrivals, self._expected, self._unfinished = deque(), deque(), deque()
         self._serial = self._copies_sent = self._finished = 0
 
@@ -92,10 +100,7 @@ class Rig:
 
     def _configure(self, domain, mtus):
         dut, tracer = self.dut, self.tracer
-        dut.domain_i.value = 0
-        if domain:
-            sizes = (5, domain.max_hops), (9, domain.payload_bytes)
-            dut.domain_i.value = packed((1, True), (64, domain.marker), *sizes)
+        dut.domain_i.value = domain_word(domain)
         dut.port_roles_i.value = packed(*((35, assignment_word(a)) for a in tracer.by_port[::-1]))
         dut.mark_roles_i.value = packed(
             *(
@@ -199,7 +204,13 @@ class Rig:
         )
 
     def _on_entry(self, seen):
-        expected, labels = self._expected.popleft(), unpacked(seen.user, ENTRY_FIELDS)
+        expected = self._expected.popleft()
+        if self.check_entries:
+            self._check(seen, expected)
+        self.entries.append(seen)
+
+    def _check(self, seen, expected):
+        labels = unpacked(seen.user, ENTRY_FIELDS)
         leader = self.entries[-1] if labels["attached"] else seen
         frame, hop = expected.frame, self._measured(leader.first_cycle)
         is_report = expected.labels.get("is_report")
@@ -217,7 +228,6 @@ class Rig:
         zeros = dict.fromkeys(ENTRY_FIELDS, 0)
         assert labels == zeros | expected.labels | shown_elsewhere | {"length": len(frame)}
 
-        self.entries.append(seen)
         self.seen.update(name for name, value in labels.items() if value)
         self.seen[f"refusal {labels['refusal']}"] += 1
         if is_report or expected.takes_record:
