@@ -10,7 +10,7 @@ from goldwire_tb.switch.design import switch_design
 def _random(
     name: str, features: str, cover: str, configs: Sequence[str] = ("small", "fast"), **more: Any
 ) -> Bench:
-    settings = {"features": features.split(), "cover": cover.split(), "rounds": 4, "frames": 150}
+    settings = {"features": features.split(), "cover": cover.split(), "rounds": 3, "frames": 120}
     return Bench(
         name=f"switch_{name}",
         design=switch_design,

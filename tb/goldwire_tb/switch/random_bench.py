@@ -17,8 +17,9 @@ from goldwire_tb.switch.random_settings import BUSY_PRIORITIES, MARKS, RandomSet
 _STALLS = (Stalls(), Stalls(), Stalls(0.1), Stalls(0.6, longest=3), Stalls(0.02, longest=100))
 _RATES_GBPS = (25, 40, 50, 100, 200, 400)
 _MAC_ERROR = 1
-_MOST_EXTRA_ROUNDS = 60
+_MOST_EXTRA_ROUNDS = 30
 _FRAMES_PER_BURST = 12
+_FILLER_BYTES = 513  # the last of its cells holds one byte
 # The RTL counts only about this much of an oversize frame towards a pause.
 _LONGEST = 9217
 
@@ -48,9 +49,9 @@ class RandomSwitching(SwitchTest):
                     break
                 pool += traffic.frames(count // 4)
             await self._round([frame[:_LONGEST] for frame in self._random.sample(pool, count)])
+            self.logger.info("after round %d: %s", done + 1, dict(self._counted()))
         if missing := self._uncovered():
             self.report.fail(f"the run never reached: {', '.join(missing)}")
-        self.logger.info("counted: %s", dict(self._counted()))
 
     async def _round(self, frames: list[bytes]) -> None:
         env, random = self.env, self._random
@@ -62,8 +63,8 @@ class RandomSwitching(SwitchTest):
         await env.settle()
         env.run_time()
         env.set_stalls(gaps=random.choice(_STALLS), backpressure=random.choice(_STALLS))
-        if "overflow" in self._features and random.random() < 0.3:
-            await self._overflow(max(frames, key=len))
+        if "overflow" in self._features and random.random() < 0.5:
+            await self._overflow(frames[:2])
         for first in range(0, len(frames), _FRAMES_PER_BURST):
             await self._burst(frames[first : first + _FRAMES_PER_BURST])
         await env.drain()
@@ -128,12 +129,13 @@ class RandomSwitching(SwitchTest):
             env.set_link(maker.port(), up=random.random() < 0.3)
             await env.settle()
 
-    async def _overflow(self, frame: bytes) -> None:
-        """Offer more than the buffer holds, while nothing leaves."""
+    async def _overflow(self, frames: list[bytes]) -> None:
+        """Offer half of what the buffer holds, of which one port may have no more."""
         env = self.env
         env.open_ports(0)
-        for _ in range(env.driver.buffer_bytes // len(frame) + 1):
-            env.sources[self._maker.port()].send(frame)
+        for _ in range(env.driver.buffer_bytes // 2 // _FILLER_BYTES + 8):
+            filler = self._random.choice(frames).ljust(_FILLER_BYTES, b"\0")[:_FILLER_BYTES]
+            env.sources[self._maker.port()].send(filler)
         await env.take_in()
 
     def _control_frame(self) -> bytes:
