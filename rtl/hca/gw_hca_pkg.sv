@@ -3,6 +3,7 @@
 // Indices have their largest width here. A unit uses only the bits that its parameters need, and
 // synthesis removes the rest.
 package gw_hca_pkg;
+  import gw_dcqcn_pkg::*;
   import gw_dma_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_roce_pkg::*;
@@ -11,14 +12,15 @@ package gw_hca_pkg;
   localparam logic [31:0] Features = 32'(FeatureRcWrite) | 32'(FeatureRcSend) | 32'(FeatureRcRead)
       | 32'(FeatureAtomics) | 32'(FeatureImmediate) | 32'(FeatureInline) | 32'(FeatureUc)
       | 32'(FeatureUd) | 32'(FeatureSrq) | 32'(FeatureDrain) | 32'(FeatureEvents)
-      | 32'(FeatureIpv6) | 32'(FeatureVlan) | 32'(FeatureRoceV1) | 32'(FeatureWindows);
+      | 32'(FeatureIpv6) | 32'(FeatureVlan) | 32'(FeatureRoceV1) | 32'(FeatureWindows)
+      | 32'(FeatureDcqcn);
 
   localparam int unsigned MaxRdAtomic = 16;
   localparam int unsigned NumSrqs     = 8;
   localparam int unsigned NumWindows  = 16;
   localparam int unsigned NumGids     = 4;
   localparam int unsigned NumPkeys    = 4;
-  localparam int unsigned NumCounters = int'(CounterRpCnpIgnored) + 1;
+  localparam int unsigned NumCounters = int'(CounterRpCnpHandled) + 1;
   localparam int unsigned MaxSge      = 4;
   localparam int unsigned PageShift   = 12;
   localparam int unsigned RingShift   = 7;  // rings start on 128 bytes, the size of a send WQE
@@ -43,7 +45,7 @@ package gw_hca_pkg;
     return qpn == ManagementQpn ? slot_t'(qps) : slot_t'(qpn) & slot_t'(qps - 1);
   endfunction
 
-  // ---- Tables that only commands change
+  // ---- Tables that only commands change, and the port's registers
 
   typedef struct packed {
     logic        is_used;
@@ -57,6 +59,7 @@ package gw_hca_pkg;
     mac_t                      mac;
     gid_entry_t [NumGids-1:0]  gids;
     logic [NumPkeys-1:0][15:0] pkeys;
+    dcqcn_t                    dcqcn;
   } port_t;
 
   typedef struct packed {
@@ -160,6 +163,7 @@ package gw_hca_pkg;
     logic pkey_matches;
     logic qkey_matches;
     logic key_allows;  // the WRITE, READ, atomic or invalidation that the opcode asks for
+    logic is_marked;   // by a switch, and RoCEv2
     logic is_aligned;  // an atomic's address
     qpn_t qpn;
     opcode_t opcode;
@@ -318,6 +322,7 @@ package gw_hca_pkg;
     qpn_t      qpn;
     qp_state_e state;
     logic      is_draining;
+    rate_t     rate;
     logic      cq_exists;
     logic      srq_exists;
   } probe_t;

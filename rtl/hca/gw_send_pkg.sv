@@ -1,5 +1,6 @@
 // What the planner, the engine and the header builder pass to each other.
 package gw_send_pkg;
+  import gw_dcqcn_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
@@ -25,6 +26,7 @@ package gw_send_pkg;
     cursor_t     cursor;
     turn_count_t wqes;
     mtu_code_t   mtu;
+    budget_t     budget;
   } turn_t;
 
   typedef struct packed {
@@ -32,6 +34,7 @@ package gw_send_pkg;
     logic    is_answer;
     cursor_t cursor;
     logic    was_small;  // its last message
+    budget_t spent;      // the cost of its plans
   } turn_end_t;
 
   // What the engine needs to know of a WQE.
@@ -111,6 +114,11 @@ package gw_send_pkg;
     syndrome_t       syndrome;
     msn_t            msn;
   } departure_t;
+
+  function automatic cost_t cost_of(plan_t plan);
+    logic unused_fields = ^plan;
+    return (plan.gathered ? plan.length : '0) + cost_t'(PacketOverhead);
+  endfunction
 
   function automatic logic is_atomic_verb(wr_opcode_e verb);
     return verb inside {WrOpcodeAtomicCmpAndSwp, WrOpcodeAtomicFetchAndAdd};

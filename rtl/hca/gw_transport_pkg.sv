@@ -47,8 +47,6 @@ package gw_transport_pkg;
     OpSendOnlyInv        = 5'h17
   } operation_e;
 
-  localparam opcode_t OpcodeCnp = 8'h81;
-
   // What an opcode says. None of the first six is set for one that the device does not know.
   typedef struct packed {
     logic is_send;

@@ -1,6 +1,7 @@
 -F datapath/datapath.f
 ../regs/generated/gw_hca_abi_pkg.sv
 gw_transport_pkg.sv
+congestion/gw_dcqcn_pkg.sv
 gw_hca_pkg.sv
 gw_send_pkg.sv
 engine/gw_context_pkg.sv
@@ -9,6 +10,10 @@ gw_slack_fifo.sv
 gw_bypass_fifo.sv
 -F host/host.f
 -F receive/receive.f
+congestion/gw_cnp_notifier.sv
+congestion/gw_dcqcn.sv
+congestion/gw_pacer.sv
+congestion/gw_rate_reactor.sv
 engine/gw_admission.sv
 engine/gw_arrival_owners.sv
 engine/gw_context_store.sv

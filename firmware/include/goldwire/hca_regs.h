@@ -9,7 +9,7 @@
 
 #define GW_HCA_REG_IDENTITY 0x000u
 #define GW_HCA_REG_IDENTITY_RESET 0x47480001u
-/* Grows when the interface gains something. */
+/* Grows when the interface gains something that no `feature` bit announces. */
 #define GW_HCA_REG_IDENTITY_REVISION_LSB 0u
 #define GW_HCA_REG_IDENTITY_REVISION_BITS 16u
 /* The letters GH. */
@@ -100,6 +100,12 @@
 #define GW_HCA_REG_COMMAND_STATUS_DRAINING_LSB 11u
 #define GW_HCA_REG_COMMAND_STATUS_DRAINING_BITS 1u
 
+/* After a successful QUERY_QP, else 0: the rate that DCQCN allows the QP. */
+#define GW_HCA_REG_QP_RATE 0x088u
+/* In the unit of `dcqcn_line_rate`. */
+#define GW_HCA_REG_QP_RATE_VALUE_LSB 0u
+#define GW_HCA_REG_QP_RATE_VALUE_BITS 24u
+
 #define GW_HCA_REG_SEND_DOORBELL 0x100u
 /* The index after the last WQE posted. */
 #define GW_HCA_REG_SEND_DOORBELL_PRODUCER_LSB 0u
@@ -144,6 +150,73 @@
 /* The index after the last event read. */
 #define GW_HCA_REG_EVENT_DOORBELL_CONSUMER_LSB 0u
 #define GW_HCA_REG_EVENT_DOORBELL_CONSUMER_BITS 16u
+
+/* Congestion control, which is off after reset. */
+#define GW_HCA_REG_DCQCN_CONTROL 0x180u
+#define GW_HCA_REG_DCQCN_CONTROL_RESET 0x00063000u
+/* Answer marked packets with CNPs. */
+#define GW_HCA_REG_DCQCN_CONTROL_NOTIFY_LSB 0u
+#define GW_HCA_REG_DCQCN_CONTROL_NOTIFY_BITS 1u
+/* Obey CNPs, and send RoCEv2 packets as ECN-capable. */
+#define GW_HCA_REG_DCQCN_CONTROL_REACT_LSB 1u
+#define GW_HCA_REG_DCQCN_CONTROL_REACT_BITS 1u
+#define GW_HCA_REG_DCQCN_CONTROL_CNP_DSCP_LSB 8u
+#define GW_HCA_REG_DCQCN_CONTROL_CNP_DSCP_BITS 6u
+/* In a CNP's VLAN tag. */
+#define GW_HCA_REG_DCQCN_CONTROL_CNP_PRIORITY_LSB 16u
+#define GW_HCA_REG_DCQCN_CONTROL_CNP_PRIORITY_BITS 3u
+
+/* Each in ticks of 4.096 us. 0 counts as 1. */
+#define GW_HCA_REG_DCQCN_TIMES 0x184u
+#define GW_HCA_REG_DCQCN_TIMES_RESET 0x00e0380du
+/* N: a QP sends one CNP in this time at most. */
+#define GW_HCA_REG_DCQCN_TIMES_CNP_INTERVAL_LSB 0u
+#define GW_HCA_REG_DCQCN_TIMES_CNP_INTERVAL_BITS 10u
+/* K: alpha decays after this time without a CNP. */
+#define GW_HCA_REG_DCQCN_TIMES_ALPHA_PERIOD_LSB 10u
+#define GW_HCA_REG_DCQCN_TIMES_ALPHA_PERIOD_BITS 10u
+/* T: the rate rises after this time without a CNP. */
+#define GW_HCA_REG_DCQCN_TIMES_INCREASE_PERIOD_LSB 20u
+#define GW_HCA_REG_DCQCN_TIMES_INCREASE_PERIOD_BITS 10u
+
+#define GW_HCA_REG_DCQCN_STEPS 0x188u
+#define GW_HCA_REG_DCQCN_STEPS_RESET 0x00000508u
+/* The gain g of alpha is 1 over 2 to this power. */
+#define GW_HCA_REG_DCQCN_STEPS_GAIN_SHIFT_LSB 0u
+#define GW_HCA_REG_DCQCN_STEPS_GAIN_SHIFT_BITS 4u
+/* F: the target rises from this period on. */
+#define GW_HCA_REG_DCQCN_STEPS_FAST_RECOVERY_STEPS_LSB 8u
+#define GW_HCA_REG_DCQCN_STEPS_FAST_RECOVERY_STEPS_BITS 8u
+
+/* B: the rate also rises after so many bytes without a CNP. */
+#define GW_HCA_REG_DCQCN_INCREASE_BYTES 0x18cu
+#define GW_HCA_REG_DCQCN_INCREASE_BYTES_RESET 0x00989680u
+#define GW_HCA_REG_DCQCN_INCREASE_BYTES_VALUE_LSB 0u
+#define GW_HCA_REG_DCQCN_INCREASE_BYTES_VALUE_BITS 24u
+
+/* The link's rate, at which a QP is not paced. 32,768 is 1 Gb/s, or 512 bytes a tick. */
+#define GW_HCA_REG_DCQCN_LINE_RATE 0x190u
+#define GW_HCA_REG_DCQCN_LINE_RATE_RESET 0x00320000u
+#define GW_HCA_REG_DCQCN_LINE_RATE_VALUE_LSB 0u
+#define GW_HCA_REG_DCQCN_LINE_RATE_VALUE_BITS 24u
+
+/* No CNP cuts a rate below this. The unit is that of `dcqcn_line_rate`, as in the next two. */
+#define GW_HCA_REG_DCQCN_MIN_RATE 0x194u
+#define GW_HCA_REG_DCQCN_MIN_RATE_RESET 0x00000ccdu
+#define GW_HCA_REG_DCQCN_MIN_RATE_VALUE_LSB 0u
+#define GW_HCA_REG_DCQCN_MIN_RATE_VALUE_BITS 24u
+
+/* Rai: the target's step in additive increase. */
+#define GW_HCA_REG_DCQCN_ADDITIVE_STEP 0x198u
+#define GW_HCA_REG_DCQCN_ADDITIVE_STEP_RESET 0x0000051fu
+#define GW_HCA_REG_DCQCN_ADDITIVE_STEP_VALUE_LSB 0u
+#define GW_HCA_REG_DCQCN_ADDITIVE_STEP_VALUE_BITS 24u
+
+/* Rhai: the target's step in hyper increase. */
+#define GW_HCA_REG_DCQCN_HYPER_STEP 0x19cu
+#define GW_HCA_REG_DCQCN_HYPER_STEP_RESET 0x0000199au
+#define GW_HCA_REG_DCQCN_HYPER_STEP_VALUE_LSB 0u
+#define GW_HCA_REG_DCQCN_HYPER_STEP_VALUE_BITS 24u
 
 /* Indexed by `counter`. They wrap, and unassigned ones read 0. */
 #define GW_HCA_REG_COUNTERS(index) (0x200u + 4u * (uint32_t)(index))
@@ -544,6 +617,8 @@ enum gw_hca_feature {
     GW_HCA_FEATURE_ROCE_V1 = 32768,
     /* The port is native InfiniBand, not Ethernet. */
     GW_HCA_FEATURE_INFINIBAND = 65536,
+    /* Congestion control: the `dcqcn_` registers and `qp_rate`. */
+    GW_HCA_FEATURE_DCQCN = 131072,
 };
 
 enum gw_hca_command {
@@ -577,7 +652,7 @@ enum gw_hca_command {
     GW_HCA_COMMAND_CREATE_QP = 14,
     /* Takes `modify_qp_args`, then `address_vector`. */
     GW_HCA_COMMAND_MODIFY_QP = 15,
-    /* Takes `qp_args`; the answer is in `command_status`. */
+    /* Takes `qp_args`; the answer is in `command_status` and `qp_rate`. */
     GW_HCA_COMMAND_QUERY_QP = 16,
     /* Takes `qp_args`. */
     GW_HCA_COMMAND_DESTROY_QP = 17,
@@ -668,6 +743,12 @@ enum gw_hca_counter {
     GW_HCA_COUNTER_RX_DROP_VCRC = 38,
     /* Subnet management packets that drew no answer. */
     GW_HCA_COUNTER_VL15_DROPPED = 39,
+    /* Marked packets that a connected QP admitted, while `notify` is set. */
+    GW_HCA_COUNTER_NP_ECN_MARKED_ROCE_PACKETS = 40,
+    /* Congestion notifications sent. */
+    GW_HCA_COUNTER_NP_CNP_SENT = 41,
+    /* Congestion notifications obeyed. */
+    GW_HCA_COUNTER_RP_CNP_HANDLED = 42,
 };
 
 enum gw_hca_step_kind {
@@ -682,6 +763,8 @@ enum gw_hca_step_kind {
     GW_HCA_STEP_KIND_FLUSH_RECEIVE = 8,
     GW_HCA_STEP_KIND_COALESCE = 9,
     GW_HCA_STEP_KIND_ANSWER = 10,
+    GW_HCA_STEP_KIND_NOTIFY = 11,
+    GW_HCA_STEP_KIND_PACE = 12,
 };
 
 #endif

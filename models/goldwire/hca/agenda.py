@@ -6,6 +6,8 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Protocol
 
+from goldwire.driver.hca.dcqcn import TICK_NS
+
 
 class Sender(Protocol):
     def take_turn(self) -> bytes | None:
@@ -26,6 +28,10 @@ class Agenda:
         self.retirers: OrderedDict[Retirer, None] = OrderedDict()
         self._alarms: list[tuple[int, int, Timer]] = []
         self._tie_breaker = count()
+
+    @property
+    def tick(self) -> int:
+        return self.now_ns // TICK_NS
 
     def set_alarm(self, timer: "Timer", time_ns: int) -> None:
         timer.alarm_ns = time_ns

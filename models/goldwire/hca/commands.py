@@ -55,6 +55,8 @@ class Commands:
         self._core = core
         self._config = core.config
         self._directory = directory
+        #: What the latest command found, if it was a successful QUERY_QP.
+        self.queried_rate = 0
         always = 0
         #: Each command's feature and handler. A handler may return bits of the status register.
         self._handlers: dict[int, tuple[int, Callable[[bytes], int | None]]] = {
@@ -81,6 +83,7 @@ class Commands:
 
     def execute(self, opcode: int, mailbox: bytes) -> int:
         """Run a command, and return the new value of the status register."""
+        self.queried_rate = 0
         try:
             _require(opcode in self._handlers, CommandResult.UNSUPPORTED)
             feature, handler = self._handlers[opcode]
@@ -207,6 +210,8 @@ class Commands:
 
     def _query_qp(self, mailbox: bytes) -> int:
         qp = self._qp(QpArgs.unpack(mailbox).qpn)
+        if self._core.has(Feature.DCQCN):
+            self.queried_rate = qp.rate
         return COMMAND_STATUS.encode(qp_state=qp.state, draining=qp.is_draining)
 
     def _destroy_qp(self, mailbox: bytes) -> None:

@@ -8,7 +8,7 @@ from goldwire.regs.hca import FEATURES, LIMITS, TABLE_SIZES, Feature
 from goldwire.wire import PATH_MTUS
 
 ETHERNET_FEATURES = sum(Feature) - Feature.INFINIBAND
-INFINIBAND_FEATURES = sum(Feature) - Feature.IPV6 - Feature.VLAN - Feature.ROCE_V1
+INFINIBAND_FEATURES = sum(Feature) - Feature.IPV6 - Feature.VLAN - Feature.ROCE_V1 - Feature.DCQCN
 
 # A doorbell names its queue in 16 bits, QP1's slot follows the last, and a key has 24 index bits.
 _LARGEST_TABLES = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from goldwire.driver.bus import DmaMemory
 from goldwire.hca.agenda import Agenda
 from goldwire.hca.config import HcaConfig
+from goldwire.hca.dcqcn import RESET_SETTINGS
 from goldwire.hca.dma import Dma
 from goldwire.hca.errors import DmaError, WorkError
 from goldwire.hca.ethernet import EthernetPort
@@ -31,6 +32,7 @@ class Core:
         self.config = config
         self.counters = [0] * COUNTERS.count
         self.agenda = Agenda()
+        self.dcqcn = RESET_SETTINGS
         self.dma = Dma(memory, self.counters)
         self.protection = Protection(config)
         self.events = Events(self.counters, present=self.has(Feature.EVENTS))

@@ -9,6 +9,7 @@ from goldwire.hca.core import Core
 from goldwire.hca.directory import Directory
 from goldwire.hca.errors import IllegalStep
 from goldwire.hca.injection import Injector
+from goldwire.hca.limiter import Limiter
 from goldwire.hca.lockstep import Lockstep
 from goldwire.hca.registers import WORD_MASK, Registers
 from goldwire.regs.hca import Counter, Feature, StepKind
@@ -203,6 +204,11 @@ class Hca:
         if qp is None or qp.send_queue.retired == qp.send_queue.finished:
             return None
         return qp.send_queue.works[qp.send_queue.retired].end_psn & PSN_MASK
+
+    def limiter(self, slot: int) -> Limiter | None:
+        """Return the rate limiter of the QP in this slot, if it has had a CNP."""
+        qp = self._directory.qps.get(slot)
+        return qp.limiter if qp else None
 
     def _stepper(self) -> Lockstep:
         if self._lockstep is None:

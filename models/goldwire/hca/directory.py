@@ -1,6 +1,7 @@
 """The QP table and the multicast groups: finds the QPs that a packet is for, and admits it."""
 
 from goldwire.hca.core import Core
+from goldwire.hca.notifier import is_marked
 from goldwire.hca.qp import GSI_QPN, RECEIVING_STATES, QueuePair
 from goldwire.regs.hca import Counter, EventType
 from goldwire.wire import (
@@ -93,15 +94,20 @@ class Directory:
 
     def _hand_over(self, qp: QueuePair, decoded: Decoded) -> None:
         opcode = decoded.packet.opcode
+        if self._core.dcqcn.notifies and qp.is_connected and is_marked(decoded):
+            qp.take_mark()
         if opcode not in RESPONSE_OPCODES:
             if qp.awaits_first_request:
                 qp.awaits_first_request = False
                 self._core.events.add(EventType.COMM_EST, qp.qpn)
             qp.responder.receive(decoded)
-        elif opcode == CNP_OPCODE:
-            self._core.counters[Counter.RP_CNP_IGNORED] += 1
-        else:
+        elif opcode != CNP_OPCODE:
             qp.completer.receive(decoded.packet)
+        elif self._core.dcqcn.reacts:
+            self._core.counters[Counter.RP_CNP_HANDLED] += 1
+            qp.take_cnp()
+        else:
+            self._core.counters[Counter.RP_CNP_IGNORED] += 1
 
     def _refusal(self, qp: QueuePair, decoded: Decoded) -> Counter | None:
         route, packet, _ = decoded

@@ -4,7 +4,9 @@ from goldwire.hca.arrival import MAX_HEADERS_SIZE, why_dropped
 from goldwire.hca.port import Port, PortState
 from goldwire.regs.hca import AddressVector, Counter, GidArgs, GidType
 from goldwire.wire import (
+    ECN_MASK,
     Decoded,
+    Ecn,
     EtherType,
     Framing,
     Malformed,
@@ -80,6 +82,9 @@ class EthernetPort(Port):
         peer_framing, destination = _address(entry, av.dgid)
         if framing != peer_framing:
             return None
+        traffic_class = av.traffic_class
+        if self.is_ecn_capable and framing is not Framing.ROCE_V1 and not traffic_class & ECN_MASK:
+            traffic_class |= Ecn.ECT0
         return Route(
             framing,
             source,
@@ -87,7 +92,7 @@ class EthernetPort(Port):
             self.mac,
             av.dmac,
             vlans=(Vlan(entry.vlan_id, av.sl & _PRIORITY_MASK),) if entry.has_vlan else (),
-            traffic_class=av.traffic_class,
+            traffic_class=traffic_class,
             hop_limit=av.hop_limit,
             flow_label=av.flow_label,
             src_port=av.udp_source_port,

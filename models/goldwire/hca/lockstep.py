@@ -23,7 +23,11 @@ _OWED_QP_STEPS = (
     StepKind.TIMEOUT,
     StepKind.COMPLETE,
     StepKind.FLUSH_RECEIVE,
+    StepKind.NOTIFY,
+    StepKind.PACE,
 )
+#: A QP in debt owes none of these. It may still take those that were planned before.
+_PACED_STEPS = (StepKind.TRANSMIT, StepKind.ANSWER)
 
 
 class Lockstep:
@@ -45,7 +49,7 @@ class Lockstep:
     def owed(self) -> list[tuple[StepKind, int]]:
         steps = [(kind, 0) for kind in _DEVICE_STEPS if self._is_waiting(kind)]
         for slot, qp in self._directory.qps.items():
-            steps += [(kind, slot) for kind in _OWED_QP_STEPS if _obstacle(kind, qp) is None]
+            steps += [(kind, slot) for kind in _OWED_QP_STEPS if _is_owed(kind, qp)]
         return steps
 
     def step(self, kind: StepKind, slot: int) -> bytes | None:
@@ -93,6 +97,14 @@ class Lockstep:
             waiting.popleft()
 
 
+def _is_owed(kind: StepKind, qp: QueuePair) -> bool:
+    if qp.limiter and qp.limiter.is_in_debt:
+        waits_behind_answer = kind is StepKind.RESPOND and qp.responses.answers
+        if kind in _PACED_STEPS or waits_behind_answer:
+            return False
+    return _obstacle(kind, qp) is None
+
+
 def _obstacle(kind: StepKind, qp: QueuePair) -> str | None:
     """Return why a step is illegal on a QP, or None if it is legal."""
     match kind:
@@ -115,6 +127,10 @@ def _obstacle(kind: StepKind, qp: QueuePair) -> str | None:
             return "no send WQE is finished, failed or flushed"
         case StepKind.FLUSH_RECEIVE if not qp.receiver.can_flush():
             return "it is not in ERR with a receive WQE"
+        case StepKind.NOTIFY if not (qp.notifier and qp.notifier.owes_cnp):
+            return "no CNP is owed"
+        case StepKind.PACE if not (qp.limiter and qp.limiter.timer.is_due):
+            return "neither credit nor a change of its rate is due"
     return None
 
 
@@ -134,4 +150,8 @@ def _step_qp(kind: StepKind, qp: QueuePair) -> bytes | None:
             qp.completer.complete()
         case StepKind.FLUSH_RECEIVE:
             qp.receiver.flush()
+        case StepKind.NOTIFY if qp.notifier:
+            return qp.notifier.take_turn()
+        case StepKind.PACE if qp.limiter:
+            qp.limiter.pace()
     return None

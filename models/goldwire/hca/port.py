@@ -7,7 +7,7 @@ from goldwire.hca.agenda import Agenda
 from goldwire.hca.config import HcaConfig
 from goldwire.hca.rings import Events
 from goldwire.regs.hca import AddressVector, Counter, EventType, GidArgs, GidType
-from goldwire.wire import DEFAULT_PKEY, Decoded, Encoder, Packet, Route
+from goldwire.wire import CNP_OPCODE, DEFAULT_PKEY, Decoded, Encoder, Packet, Route
 
 MAC_SIZE = 6
 PORT_NUMBER = 1
@@ -44,6 +44,8 @@ class Port(ABC):
         self.state = self.STATE_AT_LINK_UP
         self.lid = 0
         self.mac = bytes(MAC_SIZE)
+        #: Whether RoCEv2 packets ask switches for ECN marks, even if their path does not.
+        self.is_ecn_capable = False
         self.gids: dict[int, GidArgs] = {}
         self.pkeys = [DEFAULT_PKEY] + [0] * (config.pkeys - 1)
         #: Grows whenever an address or a P_Key changes.
@@ -54,6 +56,10 @@ class Port(ABC):
 
     def set_mac(self, mac: bytes) -> None:
         self.mac = mac
+        self.readdress()
+
+    def set_ecn_capable(self, *, capable: bool) -> None:
+        self.is_ecn_capable = capable
         self.readdress()
 
     def set_gid(self, entry: GidArgs) -> None:
@@ -100,7 +106,7 @@ class Port(ABC):
             self.counters[Counter.PORT_XMIT_DISCARDS] += 1
             return None
         self.counters[Counter.SENT_PKTS] += 1
-        packet.mig_req = True
+        packet.mig_req = packet.opcode != CNP_OPCODE
         return encoder.encode(packet)
 
     @abstractmethod

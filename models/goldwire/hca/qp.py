@@ -5,6 +5,8 @@ from goldwire.hca.completer import Completer
 from goldwire.hca.config import mtu_of_code
 from goldwire.hca.core import Core
 from goldwire.hca.faults import Fault, Rejected
+from goldwire.hca.limiter import Limiter
+from goldwire.hca.notifier import Notifier
 from goldwire.hca.port import pkeys_match
 from goldwire.hca.protection import Region
 from goldwire.hca.receiver import Receiver
@@ -81,6 +83,9 @@ class QueuePair:
         self.receiver = Receiver(self)
         self.responses = Responses(self)
         self.responder = _RESPONDERS[self.service](self)
+        #: The two halves of DCQCN. Most QPs never meet congestion, so each is made on first use.
+        self.notifier: Notifier | None = None
+        self.limiter: Limiter | None = None
 
     @property
     def pkey(self) -> int:
@@ -89,6 +94,22 @@ class QueuePair:
     @property
     def is_draining(self) -> bool:
         return self.state is QpState.SQD and self.send_queue.retired < self.send_queue.started
+
+    @property
+    def rate(self) -> int:
+        return self.limiter.rate if self.limiter else self.core.dcqcn.line_rate
+
+    def take_mark(self) -> None:
+        self.notifier = self.notifier or Notifier(self)
+        self.notifier.take_mark()
+
+    def take_cnp(self) -> None:
+        self.limiter = self.limiter or Limiter(self.core, self._resume)
+        self.limiter.cut()
+
+    def _resume(self) -> None:
+        self.transmitter.wake()
+        self.responses.wake()
 
     def matching_pkey_index(self, pkey: int) -> int | None:
         """Return the entry of the P_Key table that admits a packet to this QP, if any does."""
@@ -151,6 +172,10 @@ class QueuePair:
         agenda.senders.pop(self.transmitter, None)
         agenda.senders.pop(self.responses, None)
         agenda.retirers.pop(self, None)
+        if self.notifier:
+            agenda.senders.pop(self.notifier, None)
+        if self.limiter:
+            self.limiter.timer.stop()
 
     def post_send(self, index: int) -> bool:
         """Apply a send doorbell, or return false if it is a bad one."""

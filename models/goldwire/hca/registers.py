@@ -1,10 +1,11 @@
-"""The register file: capabilities, the MAC address, the mailbox, doorbells and counters."""
+"""The register file: capabilities, MAC address, mailbox, doorbells, DCQCN and counters."""
 
 from collections.abc import Callable
 
 from goldwire.hca.commands import Commands
 from goldwire.hca.config import capability_registers
 from goldwire.hca.core import Core
+from goldwire.hca.dcqcn import DCQCN_REGISTERS, DcqcnSettings
 from goldwire.hca.directory import Directory
 from goldwire.hca.port import MAC_SIZE
 from goldwire.hca.rings import INDEX_MASK
@@ -27,6 +28,10 @@ class Registers:
         self._commands = Commands(core, directory)
         self._values = {regs.IDENTITY.offset: regs.IDENTITY.reset}
         self._values |= capability_registers(core.config)
+        self._dcqcn_registers: dict[int, Register] = {}
+        if core.has(regs.Feature.DCQCN):
+            self._dcqcn_registers = {each.offset: each for each in DCQCN_REGISTERS}
+            self._values |= {each.offset: each.reset for each in DCQCN_REGISTERS}
         self._mailbox = bytearray(regs.COMMAND_ARGS.count * REGISTER_BYTES)
         #: The opcode and arguments of the command that is started and not yet executed.
         self.command: tuple[int, bytes] | None = None
@@ -55,14 +60,18 @@ class Registers:
         elif offset == regs.COMMAND_START.offset and self.command is None:
             self.command = regs.COMMAND_START.decode(value)["opcode"], bytes(self._mailbox)
             self._values[regs.COMMAND_STATUS.offset] = _BUSY
+            self._values[regs.QP_RATE.offset] = 0
         elif offset == regs.MAC_LOW.offset:
             self._write_mac(regs.MAC_LOW, value)
         elif offset == regs.MAC_HIGH.offset:
             self._write_mac(regs.MAC_HIGH, value)
+        elif offset in self._dcqcn_registers:
+            self._write_dcqcn(self._dcqcn_registers[offset], value)
 
     def execute_command(self) -> None:
         if self.command is not None:
             self._values[regs.COMMAND_STATUS.offset] = self._commands.execute(*self.command)
+            self._values[regs.QP_RATE.offset] = self._commands.queried_rate
             self.command = None
 
     def ring(self, offset: int, value: int) -> None:
@@ -73,6 +82,11 @@ class Registers:
         self._values[half.offset] = half.decode(value)["value"]
         mac = self.read(regs.MAC_HIGH.offset) << 8 * REGISTER_BYTES | self.read(regs.MAC_LOW.offset)
         self._core.port.set_mac(mac.to_bytes(MAC_SIZE, "little"))
+
+    def _write_dcqcn(self, register: Register, value: int) -> None:
+        self._values[register.offset] = register.encode(**register.decode(value))
+        self._core.dcqcn = DcqcnSettings.of(self._values)
+        self._core.port.set_ecn_capable(capable=self._core.dcqcn.reacts)
 
     def _post_send(self, slot: int, index: int) -> bool:
         qp = self._qps.get(slot)

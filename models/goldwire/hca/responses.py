@@ -67,6 +67,10 @@ class Responses:
     def depth(self) -> int:
         return sum(answer.holds_depth for answer in self.answers)
 
+    def wake(self) -> None:
+        if self.acknowledgements or self.answers:
+            self._core.agenda.senders[self] = None
+
     def acknowledge(self, psn: int, syndrome: int, msn: int) -> None:
         self.acknowledgements.append(Acknowledgement(psn, syndrome, msn))
         self._core.agenda.senders[self] = None
@@ -118,6 +122,8 @@ class Responses:
         while self.can_coalesce():
             self.coalesce()
         if answers and (not owed or psn_distance(answers[0].psn, owed[0].psn) < 0):
+            if self._qp.limiter and self._qp.limiter.is_in_debt:
+                return None
             frame = self.answer()
         else:
             frame = self.respond()
@@ -179,6 +185,8 @@ class Responses:
         qp, port = self._qp, self._core.port
         packet = Packet(opcode, qp.dest_qpn, psn, payload, False, False, qp.pkey)
         packet.aeth, packet.atomic_ack = aeth, original
+        if qp.limiter and opcode != Opcode.ACKNOWLEDGE:
+            qp.limiter.charge(len(payload))
         return port.send(port.encoder(qp.av), packet)
 
 

@@ -54,7 +54,8 @@ class Transmitter:
             self._core.agenda.senders[self] = None
 
     def take_turn(self) -> bytes | None:
-        if self.obstacle():
+        limiter = self._qp.limiter
+        if (limiter and limiter.is_in_debt) or self.obstacle():
             return None
         frame = self.transmit()
         self.wake()
@@ -133,6 +134,10 @@ class Transmitter:
             packet = self._packet_with_data(work)
             queue.advance(work, 1)
         qp.completer.note_transmission()
+        if qp.limiter:
+            # Slow packets are too far apart for the ACK timer to wait for every sixteenth.
+            packet.ack_request |= qp.is_reliable and qp.limiter.is_slow
+            qp.limiter.charge(len(packet.payload))
         return port.send(encoder, packet)
 
     def _request_for_data(self, work: SendWork) -> Packet:

@@ -117,6 +117,7 @@ class Feature(IntEnum):
     VLAN = 16384
     ROCE_V1 = 32768
     INFINIBAND = 65536
+    DCQCN = 131072
 
 
 class Command(IntEnum):
@@ -192,6 +193,9 @@ class Counter(IntEnum):
     RX_DROP_PORT_STATE = 37
     RX_DROP_VCRC = 38
     VL15_DROPPED = 39
+    NP_ECN_MARKED_ROCE_PACKETS = 40
+    NP_CNP_SENT = 41
+    RP_CNP_HANDLED = 42
 
 
 class StepKind(IntEnum):
@@ -206,6 +210,8 @@ class StepKind(IntEnum):
     FLUSH_RECEIVE = 8
     COALESCE = 9
     ANSWER = 10
+    NOTIFY = 11
+    PACE = 12
 
 
 IDENTITY = Register(
@@ -259,6 +265,7 @@ COMMAND_STATUS = Register(
     reset=0x0,
     fields={"busy": (0, 1), "result": (4, 4), "qp_state": (8, 3), "draining": (11, 1)},
 )
+QP_RATE = Register("qp_rate", offset=0x88, count=1, reset=0x0, fields={"value": (0, 24)})
 SEND_DOORBELL = Register(
     "send_doorbell",
     offset=0x100,
@@ -288,6 +295,42 @@ CQ_ARM = Register(
 )
 EVENT_DOORBELL = Register(
     "event_doorbell", offset=0x114, count=1, reset=0x0, fields={"consumer": (0, 16)}
+)
+DCQCN_CONTROL = Register(
+    "dcqcn_control",
+    offset=0x180,
+    count=1,
+    reset=0x63000,
+    fields={"notify": (0, 1), "react": (1, 1), "cnp_dscp": (8, 6), "cnp_priority": (16, 3)},
+)
+DCQCN_TIMES = Register(
+    "dcqcn_times",
+    offset=0x184,
+    count=1,
+    reset=0xE0380D,
+    fields={"cnp_interval": (0, 10), "alpha_period": (10, 10), "increase_period": (20, 10)},
+)
+DCQCN_STEPS = Register(
+    "dcqcn_steps",
+    offset=0x188,
+    count=1,
+    reset=0x508,
+    fields={"gain_shift": (0, 4), "fast_recovery_steps": (8, 8)},
+)
+DCQCN_INCREASE_BYTES = Register(
+    "dcqcn_increase_bytes", offset=0x18C, count=1, reset=0x989680, fields={"value": (0, 24)}
+)
+DCQCN_LINE_RATE = Register(
+    "dcqcn_line_rate", offset=0x190, count=1, reset=0x320000, fields={"value": (0, 24)}
+)
+DCQCN_MIN_RATE = Register(
+    "dcqcn_min_rate", offset=0x194, count=1, reset=0xCCD, fields={"value": (0, 24)}
+)
+DCQCN_ADDITIVE_STEP = Register(
+    "dcqcn_additive_step", offset=0x198, count=1, reset=0x51F, fields={"value": (0, 24)}
+)
+DCQCN_HYPER_STEP = Register(
+    "dcqcn_hyper_step", offset=0x19C, count=1, reset=0x199A, fields={"value": (0, 24)}
 )
 COUNTERS = Register("counters", offset=0x200, count=128, reset=0x0, fields={"value": (0, 32)})
 SEND_HEADER_SIZE = 32

@@ -1,6 +1,7 @@
 """RDMA verbs, named after libibverbs and pyverbs, for the model, a simulation or a board."""
 
 from goldwire.driver.hca.capabilities import DeviceAttr
+from goldwire.driver.hca.dcqcn import Dcqcn
 from goldwire.driver.hca.errors import DeviceError, VerbsError, WaitTimeout
 from goldwire.regs.hca import (
     EventType,
@@ -44,6 +45,7 @@ __all__ = [
     "Buffer",
     "Clock",
     "Context",
+    "Dcqcn",
     "DeviceAttr",
     "DeviceError",
     "EventType",

@@ -5,6 +5,7 @@ from typing import cast
 
 from goldwire.driver.bus import DmaMemory, RegisterBus
 from goldwire.driver.hca.capabilities import DeviceAttr
+from goldwire.driver.hca.dcqcn import Dcqcn
 from goldwire.driver.hca.device import HcaDevice
 from goldwire.driver.hca.errors import check_range
 from goldwire.driver.hca.table import SlotTable
@@ -73,6 +74,10 @@ class Context:
     def query_counters(self) -> dict[str, int]:
         """Return every counter by its name, which is Linux's where Linux has one."""
         return self._device.read_counters()
+
+    def set_dcqcn(self, dcqcn: Dcqcn | None) -> None:
+        """Turn congestion control on for every QP, change its parameters, or turn it off."""
+        self._device.set_dcqcn(dcqcn)
 
     def add_gid(
         self, address: Gid, *, gid_type: GidType | None = None, vlan: int | None = None

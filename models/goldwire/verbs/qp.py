@@ -92,6 +92,12 @@ class QP(Resource):
         state = QpState(status["qp_state"])
         return replace(self._settings.attr, qp_state=state, sq_draining=bool(status["draining"]))
 
+    def query_rate_gbps(self) -> float:
+        """Return the rate that congestion control allows the QP now."""
+        self._device.require(Feature.DCQCN, "query_rate_gbps")
+        self._command(Command.QUERY_QP)
+        return self._device.queried_rate_gbps()
+
     def modify(self, *, qp_state: QpState | None = None, **changes: Unpack[QPChanges]) -> None:
         """`ibv_modify_qp`, with the keywords as the mask. Without `qp_state` the state stays."""
         old = self.state

@@ -14,6 +14,7 @@ package gw_roce_pkg;
   typedef logic [127:0]              gid_t;  // IPv4 is ::ffff:a.b.c.d
 
   localparam logic [95:0] Ipv4GidPrefix = 96'hFFFF;
+  localparam logic [7:0]  OpcodeCnp     = 8'h81;
 
   function automatic logic is_ipv4_gid(gid_t gid);
     return gid >> 32 == gid_t'(Ipv4GidPrefix);
@@ -24,6 +25,13 @@ package gw_roce_pkg;
     FramingIpv6,
     FramingGrh   // RoCEv1
   } framing_e;
+
+  // The low bits of a traffic class.
+  typedef enum logic [1:0] {
+    EcnNone    = 2'b00,
+    EcnCapable = 2'b10,
+    EcnMarked  = 2'b11
+  } ecn_e;
 
   // All that precedes the BTH.
   typedef struct packed {

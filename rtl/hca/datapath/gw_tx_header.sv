@@ -43,6 +43,11 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
     return 2'(-length);
   endfunction
 
+  // A CNP's 16 reserved bytes leave as an extension of that size, so that they need no gather.
+  function automatic extension_shape_e sent_shape(logic [7:0] opcode);
+    return opcode == OpcodeCnp ? ShapeReth : extension_shape(opcode);
+  endfunction
+
   // All but the length and the checksum.
   /* verilator lint_off UNUSEDSIGNAL */  // IPv4 needs only a part of a route
   function automatic ipv4_header_t ipv4_header(route_t from);
@@ -80,7 +85,7 @@ module gw_tx_header import gw_roce_pkg::*, gw_frame_pkg::*; #(
   always_ff @(posedge clk_i) begin
     settled_q   <= !rst_i && tx_valid_i && !tx_ready_o;
     fixed_sum_q <= fixed_sum;
-    shape_q     <= extension_shape(tx_desc_i.packet.bth.opcode);
+    shape_q     <= sent_shape(tx_desc_i.packet.bth.opcode);
     padded_q    <= (tx_desc_i.packet.payload_length + length_t'(3)) & ~length_t'(3);
   end
 

@@ -12,6 +12,8 @@ module gw_admission
   input  view_t   early_i,
   output logic    is_request_o,   // and admitted
   output logic    is_response_o,  // and admitted
+  output logic    is_cnp_o,       // and admitted
+  output logic    is_marked_o,    // and admitted by a connected QP, and no CNP
   output step_t   step_o,
   output counts_t counts_o
 );
@@ -40,13 +42,14 @@ module gw_admission
     else if (is_connected && !arrival.is_for_own_gid) counts[CounterRxDropAddress] = 1'b1;
     else if (is_connected && !arrival.is_from_peer) counts[CounterRxDropSource] = 1'b1;
     else if (!arrival.pkey_matches) counts[CounterBadPkeyCntr] = 1'b1;
-    else if (is_cnp) counts[CounterRpCnpIgnored] = 1'b1;
     else is_admitted = early_i.job.kind == JobArrival;
   end
 
   always_ff @(posedge clk_i) begin
     is_request_o    <= is_admitted && !is_response;
-    is_response_o   <= is_admitted && is_response;
+    is_response_o   <= is_admitted && is_response && !is_cnp;
+    is_cnp_o        <= is_admitted && is_cnp;
+    is_marked_o     <= is_admitted && is_connected && arrival.is_marked && !is_cnp;
     step_o.is_valid <= arrival.verdict == RxGood;
     step_o.kind     <= is_response ? StepKindReceiveResponse : StepKindReceiveRequest;
     counts_o        <= counts;

@@ -17,11 +17,13 @@ module gw_arrival_owners
   output outcome_t   outcome_o,
   output entry_t     entry_o,
   output logic       takes_wqe_o,
+  output logic       admits_cnp_o,
+  output logic       admits_mark_o,
   output logic       replays_o,
   output replay_t    replay_o,
   output placement_t placement_o
 );
-  logic     is_request, is_response, uses_responder, takes_wqe;
+  logic     is_request, is_response, is_marked, uses_responder, takes_wqe;
   step_t    arrival_step;
   counts_t  arrival_counts;
   request_e verdict;
@@ -35,6 +37,8 @@ module gw_arrival_owners
     .early_i,
     .is_request_o (is_request),
     .is_response_o(is_response),
+    .is_cnp_o     (admits_cnp_o),
+    .is_marked_o  (is_marked),
     .step_o       (arrival_step),
     .counts_o     (arrival_counts)
   );
@@ -67,6 +71,7 @@ module gw_arrival_owners
   assign verdict_o      = is_request ? verdict : RequestInvalid;
   assign uses_responder = is_request || late_i.job.kind == JobFlush;
   assign takes_wqe_o    = uses_responder && takes_wqe;
+  assign admits_mark_o  = is_marked && !replays_o;
   assign replay_o       = is_response ? response_replay : request_replay;
   assign replays_o      = is_request ? verdict inside {RequestNeedsBuffer, RequestSearch}
                                      : is_response && response_replay.needs_buffer;

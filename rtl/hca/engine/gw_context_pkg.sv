@@ -1,5 +1,6 @@
 // What the engine remembers of each QP and queue.
 package gw_context_pkg;
+  import gw_dcqcn_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
@@ -124,6 +125,7 @@ package gw_context_pkg;
 
   // One bit for each queue of QPs that wait for the engine.
   typedef struct packed {
+    logic notify;
     logic flush;
     logic answer;
     logic schedule;
@@ -132,15 +134,16 @@ package gw_context_pkg;
   } work_t;
 
   typedef struct packed {
-    qp_state_e  state;
-    work_t      queued;  // keeps a QP from standing in one queue twice
-    logic [1:0] extra_completes;  // its places in that queue beyond the one of `queued`
-    sender_t    sender;
-    completer_t completer;
-    receiver_t  receiver;
-    acker_t     acker;
-    answerer_t  answerer;
-    announced_t announced;
+    qp_state_e   state;
+    work_t       queued;  // keeps a QP from standing in one queue twice
+    logic [1:0]  extra_completes;  // its places in that queue beyond the one of `queued`
+    sender_t     sender;
+    completer_t  completer;
+    receiver_t   receiver;
+    acker_t      acker;
+    answerer_t   answerer;
+    announced_t  announced;
+    congestion_t congestion;
   } context_t;
 
   // What completion needs to know of a send WQE, so that it never reads one again.

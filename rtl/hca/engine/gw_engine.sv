@@ -5,6 +5,7 @@
 // results may enter have room.
 module gw_engine
   import gw_context_pkg::*;
+  import gw_dcqcn_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -73,10 +74,12 @@ module gw_engine
     allowed_d[JobLanding]  = notice_room_i;
     allowed_d[JobPlan]     = departure_room_i && notice_room_i;
     allowed_d[JobRespond]  = !hold_tx_i && departure_room_i;
+    allowed_d[JobNotify]   = !hold_tx_i && departure_room_i;
     allowed_d[JobSchedule] = !hold_tx_i && turn_room_i;
     allowed_d[JobAnswer]   = !hold_tx_i && turn_room_i;
     allowed_d[JobFlush]    = !hold_all_i && notice_room_i;
     allowed_d[JobTimeout]  = !hold_all_i && notice_room_i;
+    allowed_d[JobPace]     = !hold_all_i;
     allowed_d[JobComplete] = !hold_all_i && notice_room_i;
   end
 
@@ -87,34 +90,54 @@ module gw_engine
   work_t  wakes_q;
   timer_t timer_q;
   logic   committed_q;
-  ticks_t now;
-  logic   due_valid, due_ready;
-  slot_t  due_slot;
+  ticks_t now_q;
+  logic   due_valid, due_ready, visit_valid, visit_ready;
+  slot_t  due_slot, visit_slot;
+  visit_t visit_q;
+
+  always_ff @(posedge clk_i) now_q <= rst_i ? '0 : now_q + ticks_t'(tick_i);
 
   gw_timer_scan #(.NumSlots(NumQps + 1)) u_timer_scan (
     .clk_i,
     .rst_i,
-    .tick_i,
-    .now_o      (now),
-    .update_i   (committed_q),
-    .slot_i     (step_slot_o),
-    .timer_i    (timer_q),
-    .due_valid_o(due_valid),
-    .due_ready_i(due_ready),
-    .due_slot_o (due_slot)
+    .now_i       (now_q),
+    .update_i    (committed_q),
+    .slot_i      (step_slot_o),
+    .is_running_i(timer_q.is_running),
+    .deadline_i  (timer_q.deadline),
+    .due_valid_o (due_valid),
+    .due_ready_i (due_ready),
+    .due_slot_o  (due_slot)
+  );
+
+  // A visit is due in its own tick, and not only after it.
+  gw_timer_scan #(.NumSlots(NumQps + 1), .time_t(stamp_t)) u_visit_scan (
+    .clk_i,
+    .rst_i,
+    .now_i       (stamp_t'(now_q) + 1'b1),
+    .update_i    (committed_q),
+    .slot_i      (step_slot_o),
+    .is_running_i(visit_q.is_filling || visit_q.is_recovering),
+    .deadline_i  (first_due(visit_q)),
+    .due_valid_o (visit_valid),
+    .due_ready_i (visit_ready),
+    .due_slot_o  (visit_slot)
   );
 
   gw_job_select #(.NumQps(NumQps), .ExtraCompletes(ExtraCompletes)) u_select (
-    .allowed_i  (allowed_q),
-    .idle_o     (select_idle),
-    .wakes_i    (wakes_q),
-    .wake_slot_i(step_slot_o),
-    .due_valid_i(due_valid),
-    .due_ready_o(due_ready),
-    .due_slot_i (due_slot),
-    .job_valid_o(job_valid),
-    .job_ready_i(job_ready),
-    .job_o      (job),
+    .allowed_i    (allowed_q),
+    .idle_o       (select_idle),
+    .wakes_i      (wakes_q),
+    .wake_slot_i  (step_slot_o),
+    .due_valid_i  (due_valid),
+    .due_ready_o  (due_ready),
+    .due_slot_i   (due_slot),
+    .visit_valid_i(visit_valid),
+    .visit_ready_o(visit_ready),
+    .visit_slot_i (visit_slot),
+    .job_valid_o  (job_valid),
+    .job_ready_i  (job_ready),
+    .job_o        (job),
     .*
   );
 
@@ -152,7 +175,7 @@ module gw_engine
     .clk_i,
     .args_i,
     .port_i,
-    .now_i     (now),
+    .now_i     (now_q),
     .early_i   (early),
     .late_i    (late),
     .outcome_o (outcome),
@@ -171,6 +194,7 @@ module gw_engine
     step_slot_o        <= late.job.slot;
     timer_q            <= outcome.qp.completer.timer;
     timer_q.is_running <= outcome.qp.completer.timer.is_running && outcome.qp.state != QpStateErr;
+    visit_q            <= visit_of(outcome.qp.congestion);
 
     if (rst_i || !late_valid) begin
       committed_q                         <= 1'b0;
@@ -198,7 +222,7 @@ module gw_engine
   assign idle_o    = store_idle && !committed_q && select_idle;
 
   logic unused_fields;
-  assign unused_fields = ^outcome.events;  // they leave in the notice
+  assign unused_fields = ^{outcome.events, timer_q.is_rnr_wait};  // events leave in the notice
 
   // Jobs that send are counted from their choice to their commit.
   logic [2:0] sending_q;

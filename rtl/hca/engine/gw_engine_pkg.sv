@@ -14,15 +14,17 @@ package gw_engine_pkg;
     JobTurnEnd,
     JobPlan,
     JobTimeout,
+    JobPace,
     JobForecast,
     JobRespond,  // this and the rest come from the queues of work_t, in the order of its bits
     JobComplete,
     JobSchedule,
     JobAnswer,
-    JobFlush
+    JobFlush,
+    JobNotify
   } job_kind_e;
 
-  localparam int unsigned NumJobKinds = int'(JobFlush) + 1;
+  localparam int unsigned NumJobKinds = int'(JobNotify) + 1;
 
   // No new WQE or turn starts this far ahead, so the unacknowledged PSNs stay within half of all.
   localparam psn_t MaxPsnsAhead = psn_t'(1 << (PsnW - 2));

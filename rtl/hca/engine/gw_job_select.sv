@@ -39,6 +39,9 @@ module gw_job_select
   input  logic                   due_valid_i,
   output logic                   due_ready_o,
   input  slot_t                  due_slot_i,
+  input  logic                   visit_valid_i,
+  output logic                   visit_ready_o,
+  input  slot_t                  visit_slot_i,
   output logic                   job_valid_o,
   input  logic                   job_ready_i,
   output job_t                   job_o
@@ -65,6 +68,7 @@ module gw_job_select
   assign offered[JobTurnEnd]  = turn_end_valid_i;
   assign offered[JobPlan]     = plan_valid_i;
   assign offered[JobTimeout]  = due_valid_i;
+  assign offered[JobPace]     = visit_valid_i;
   assign offered[JobForecast] = announcement_valid_i;
 
   assign slots[JobOrder]    = in_range(order_i.slot);
@@ -74,6 +78,7 @@ module gw_job_select
   assign slots[JobTurnEnd]  = SlotW'(turn_end_i.slot);
   assign slots[JobPlan]     = SlotW'(plan_i.slot);
   assign slots[JobTimeout]  = SlotW'(due_slot_i);
+  assign slots[JobPace]     = SlotW'(visit_slot_i);
   assign slots[JobForecast] = SlotW'(announcement_i.slot);
 
   assign order_ready_o        = taken[JobOrder];
@@ -83,6 +88,7 @@ module gw_job_select
   assign turn_end_ready_o     = taken[JobTurnEnd];
   assign plan_ready_o         = taken[JobPlan];
   assign due_ready_o          = taken[JobTimeout];
+  assign visit_ready_o        = taken[JobPace];
   assign announcement_ready_o = taken[JobForecast];
 
   for (genvar i = 0; i < NumQueues; i++) begin : gen_queues
@@ -116,7 +122,7 @@ module gw_job_select
   );
 
   assign taken  = accepts ? granted : '0;
-  assign idle_o = &queue_empty && !due_valid_i;
+  assign idle_o = &queue_empty && !due_valid_i && !visit_valid_i;
 
   assign uses_rings = granted[JobOrder] || granted[JobDoorbell] || granted[JobComplete]
       || granted[JobFlush] || granted[JobForecast]
@@ -124,7 +130,7 @@ module gw_job_select
 
   // A landing sends its own ACK, and a doorbell starts its own turn, if that job could run now.
   assign may_send = granted[JobRespond] || granted[JobSchedule] || granted[JobAnswer]
-      || granted[JobPlan] || (granted[JobLanding] && allowed_i[JobRespond])
+      || granted[JobNotify] || granted[JobPlan] || (granted[JobLanding] && allowed_i[JobRespond])
       || (granted[JobDoorbell] && allowed_i[JobSchedule]);
 
   assign job = '{
@@ -153,5 +159,5 @@ module gw_job_select
   );
 
   logic unused_fields;
-  assign unused_fields = ^{wake_slot_i, due_slot_i};
+  assign unused_fields = ^{wake_slot_i, due_slot_i, visit_slot_i};
 endmodule

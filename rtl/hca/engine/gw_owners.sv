@@ -2,6 +2,7 @@
 // the job's kind says whose outcome counts. What follows from any outcome is added here.
 module gw_owners
   import gw_context_pkg::*;
+  import gw_dcqcn_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -52,6 +53,7 @@ module gw_owners
       JobSchedule: choice_q.scheduler <= 1'b1;
       JobAnswer:   choice_q.answers <= 1'b1;
       JobForecast: ;  // it changes only what gw_list_forecast owns
+      JobPace, JobNotify: ;  // and these what gw_dcqcn owns
       JobLanding: begin
         if (early_job.landing.receipt.cargo == CargoResponse) choice_q.complete <= 1'b1;
         else choice_q.acks <= 1'b1;
@@ -71,11 +73,13 @@ module gw_owners
   outcome_t   ordered, arrived, acked, answered, scheduled, transmitted, completed;
   request_e   verdict;
   entry_t     receive_entry, send_entry, entry;
-  departure_t ack, answer, request;
+  departure_t ack, answer, request, cnp;
   turn_t      answer_turn, send_turn;
   logic       starts_answer_turn, starts_send_turn, updates_served, ends_wqe, awaits;
   logic       head_is_acked, takes_wqe, replays, entry_is_lost;
   logic       refuses_doorbell, doorbell_wakes_flush, reaches_limit;
+  logic       admits_cnp, admits_mark;
+  pace_t      pace;
   counts_t    cq_counts;
   events_t    cq_events;
 
@@ -98,6 +102,8 @@ module gw_owners
     .outcome_o       (arrived),
     .entry_o         (receive_entry),
     .takes_wqe_o     (takes_wqe),
+    .admits_cnp_o    (admits_cnp),
+    .admits_mark_o   (admits_mark),
     .replays_o       (replays),
     .replay_o        (messages_o.replay),
     .placement_o     (messages_o.placement)
@@ -110,6 +116,7 @@ module gw_owners
     .early_i,
     .late_i,
     .verdict_i       (verdict),
+    .pace_i          (pace),
     .outcome_o       (answered),
     .updates_served_o(updates_served),
     .served_o        (updates_o.served),
@@ -123,6 +130,7 @@ module gw_owners
     .early_i,
     .late_i,
     .head_is_acked_i(head_is_acked),
+    .pace_i         (pace),
     .outcome_o      (scheduled),
     .starts_turn_o  (starts_send_turn),
     .turn_o         (send_turn)
@@ -134,6 +142,7 @@ module gw_owners
     .early_i,
     .late_i,
     .ack_timer_i(ack_timer_q),
+    .is_slow_i  (pace.is_slow),
     .outcome_o  (transmitted),
     .departure_o(request),
     .ends_wqe_o (ends_wqe),
@@ -190,6 +199,33 @@ module gw_owners
     .forecast_o (messages_o.forecast)
   );
 
+  congestion_t congestion;
+  step_t       dcqcn_step;
+  work_t       dcqcn_wakes;
+  counts_t     dcqcn_counts;
+  logic        sends_plan;
+
+  // The NAK that takes the place of a failed answer is not paced.
+  assign sends_plan = kind == JobPlan && (choice_q.answers
+      ? answer.sends && operation_of(answer.opcode) != OpAcknowledge : request.sends);
+
+  gw_dcqcn u_dcqcn (
+    .clk_i,
+    .settings_i(port_i.dcqcn),
+    .now_i,
+    .early_i,
+    .late_i,
+    .admits_cnp_i (admits_cnp),
+    .admits_mark_i(admits_mark),
+    .sends_plan_i (sends_plan),
+    .pace_o       (pace),
+    .congestion_o (congestion),
+    .step_o       (dcqcn_step),
+    .wakes_o      (dcqcn_wakes),
+    .counts_o     (dcqcn_counts),
+    .departure_o  (cnp)
+  );
+
   // ---- The outcome
 
   outcome_t   decided;
@@ -211,13 +247,17 @@ module gw_owners
 
   always_comb begin
     outcome_o                             = decided;
-    outcome_o.counts                     |= cq_counts;
+    outcome_o.counts                     |= cq_counts | dcqcn_counts;
     outcome_o.counts[CounterBadDoorbell] |= refuses_doorbell;
     outcome_o.events                     |= cq_events;
     outcome_o.events.srq_limit_reached    = reaches_limit;
+    outcome_o.wakes                      |= dcqcn_wakes;
     outcome_o.wakes.flush                |= doorbell_wakes_flush;
     outcome_o.qp.announced                = Forecasts ? announced : '0;
     if (kind == JobDoorbell) outcome_o.step = step(StepKindDoorbell);
+    if (dcqcn_step.is_valid) outcome_o.step = dcqcn_step;
+    if (!choice_q.lifecycle) outcome_o.qp.congestion = congestion;
+    else outcome_o.qp.congestion = ordered.qp.congestion;
 
     if (entry_is_lost) begin
       outcome_o.qp.state          = QpStateErr;
@@ -235,6 +275,7 @@ module gw_owners
         && extra_places != 2'(ExtraCompletes);
     outcome_o.wakes             &= ~decided.qp.queued;
     outcome_o.qp.queued         |= outcome_o.wakes;
+    outcome_o.qp.queued.notify  &= kind != JobNotify;
     outcome_o.wakes.complete    |= takes_extra_place;
     outcome_o.qp.extra_completes = extra_places + 2'(takes_extra_place);
   end
@@ -251,9 +292,14 @@ module gw_owners
   assign messages_o.forecasts   = kind == JobForecast;
   assign messages_o.starts_turn = starts_answer_turn || starts_send_turn;
   assign messages_o.turn        = choice_q.answers ? answer_turn : send_turn;
-  assign messages_o.departs     = kind == JobPlan || (choice_q.acks && ack.sends);
-  assign messages_o.departure   = choice_q.acks ? ack : choice_q.answers ? answer : request;
+  assign messages_o.departs     = kind == JobPlan || (choice_q.acks && ack.sends) || cnp.sends;
   assign messages_o.answers     = kind == JobOrder;
+
+  always_comb begin
+    if (choice_q.acks) messages_o.departure = ack;
+    else if (choice_q.answers) messages_o.departure = answer;
+    else messages_o.departure = choice_q.transmit ? request : cnp;
+  end
 
   assign messages_o.probe = '{
     qp_exists:   late_i.attributes.exists,
@@ -261,6 +307,7 @@ module gw_owners
     state:       late_i.qp.state,
     is_draining: late_i.qp.state == QpStateSqd
         && late_i.qp.completer.head_index != late_i.qp.sender.started_index,
+    rate:       pace.rate,
     cq_exists:  late_i.linked.cq.exists,
     srq_exists: late_i.linked.rq.exists
   };

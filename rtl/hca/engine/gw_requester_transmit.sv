@@ -14,6 +14,7 @@ module gw_requester_transmit
   input  view_t      early_i,
   input  view_t      late_i,
   input  timer_t     ack_timer_i,
+  input  logic       is_slow_i,
   output outcome_t   outcome_o,
   output departure_t departure_o,
   output logic       ends_wqe_o,
@@ -131,7 +132,7 @@ module gw_requester_transmit
     departure_o.runs_locally = succeeds && !sends;
     departure_o.opcode       = {late_i.attributes.service, operation()};
     departure_o.solicited    = plan.last && plan.message.solicited && completes_receive;
-    departure_o.ack_request  = is_reliable && (plan.last || &plan.psn[AckEveryW-1:0]);
+    departure_o.ack_request  = is_reliable && (plan.last || is_slow_i || &plan.psn[AckEveryW-1:0]);
   end
 
   assign ends_wqe_o = succeeds && facts_q.ends_wqe;

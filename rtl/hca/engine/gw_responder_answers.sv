@@ -2,6 +2,7 @@
 // turns to answer them in the order of their acceptance, and sends or discards the plans.
 module gw_responder_answers
   import gw_context_pkg::*;
+  import gw_dcqcn_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -12,6 +13,7 @@ module gw_responder_answers
   input  view_t      early_i,
   input  view_t      late_i,
   input  request_e   verdict_i,
+  input  pace_t      pace_i,
   output outcome_t   outcome_o,
   output logic       updates_served_o,
   output served_t    served_o,
@@ -117,7 +119,7 @@ module gw_responder_answers
     if (starts_turn_o) begin
       outcome.qp.answerer.in_step = 1'b1;
       outcome.qp.answerer.epoch   = turn_o.epoch;
-    end else if (facts_q.has_landed) begin  // step over a record that is not owed
+    end else if (facts_q.has_landed && !served.is_owed) begin  // step over it
       outcome.wakes.answer = 1'b1;
       if (current.in_step) outcome.qp.answerer.planned.index = current.planned.index + 1'b1;
       else outcome.qp.answerer.tail = current.tail + 1'b1;
@@ -184,7 +186,8 @@ module gw_responder_answers
     end
   end
 
-  assign starts_turn_o = late_i.job.kind == JobAnswer && facts_q.has_landed && served.is_owed;
+  assign starts_turn_o = late_i.job.kind == JobAnswer && facts_q.has_landed && served.is_owed
+      && !pace_i.is_held;
 
   assign turn_o = '{
     slot:      late_i.job.slot,
@@ -192,7 +195,8 @@ module gw_responder_answers
     epoch:     current.in_step ? current.epoch : current.epoch + 1'b1,
     cursor:    facts_q.cursor,
     wqes:      turn_count_t'(facts_q.records),
-    mtu:       late_i.attributes.mtu
+    mtu:       late_i.attributes.mtu,
+    budget:    pace_i.budget
   };
 
   operation_e operation;
@@ -214,5 +218,5 @@ module gw_responder_answers
   end
 
   logic unused_fields;
-  assign unused_fields = ^{early_i, late_i, answerer, record, current, request, plan};
+  assign unused_fields = ^{early_i, late_i, answerer, record, current, request, plan, pace_i};
 endmodule

@@ -2,6 +2,7 @@
 // at a time and then goes to the back of the queue, so a long message holds up no other QP.
 module gw_send_scheduler
   import gw_context_pkg::*;
+  import gw_dcqcn_pkg::*;
   import gw_engine_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
@@ -14,6 +15,7 @@ module gw_send_scheduler
   input  view_t    early_i,
   input  view_t    late_i,
   input  logic     head_is_acked_i,
+  input  pace_t    pace_i,
   output outcome_t outcome_o,
   output logic     starts_turn_o,
   output turn_t    turn_o
@@ -34,7 +36,7 @@ module gw_send_scheduler
   sender_t     sender;
   completer_t  completer;
   ring_index_t limit, posted, posted_before;
-  logic        is_doorbell, has_turn, is_free;
+  logic        is_doorbell, has_turn, is_free, is_short;
   facts_t      facts_d, facts_q;
 
   assign sender = early_i.qp.sender;
@@ -42,6 +44,8 @@ module gw_send_scheduler
   assign is_doorbell = early_i.job.kind == JobDoorbell && early_i.job.doorbell.kind == DoorbellSend;
   assign posted = early_i.job.doorbell.value - completer.head_index;
   assign posted_before = sender.producer - completer.head_index;
+  assign is_short = early_i.qp.congestion.pacer.is_filling
+      && early_i.qp.congestion.pacer.credit < credit_t'(TurnLength * SmallBytes << FractionW);
 
   assign has_turn = is_doorbell ? early_i.job.may_send && !early_i.qp.queued.schedule
                                 : early_i.job.kind == JobSchedule;
@@ -75,7 +79,8 @@ module gw_send_scheduler
         window_t'(completer.head_index) + window_t'(SendWindow) - window_t'(facts_d.cursor.index);
 
     if (facts_d.cursor.packets_done != '0) facts_d.appetite = 1;
-    else facts_d.appetite = window_t'(sender.sends_small ? SendWindow / 2 : TurnLength);
+    else if (sender.sends_small && !is_short) facts_d.appetite = window_t'(SendWindow / 2);
+    else facts_d.appetite = window_t'(TurnLength);
   end
 
   always_ff @(posedge clk_i) facts_q <= facts_d;
@@ -91,7 +96,7 @@ module gw_send_scheduler
   assign wanted       = facts_q.room < facts_q.appetite ? facts_q.room : facts_q.appetite;
 
   // After a rewind the oldest unacknowledged PSN must lie in the head WQE, so completions go first.
-  assign starts_turn_o = facts_q.may_start && facts_q.room != '0
+  assign starts_turn_o = facts_q.may_start && facts_q.room != '0 && !pace_i.is_held
       && (current.in_step || !head_is_acked_i)
       && (late_i.job.kind == JobSchedule || facts_q.takes_doorbell);
 
@@ -102,7 +107,8 @@ module gw_send_scheduler
     cursor:    facts_q.cursor,
     wqes:      facts_q.waiting < ring_index_t'(wanted)
         ? turn_count_t'(facts_q.waiting) : turn_count_t'(wanted),
-    mtu: late_i.attributes.mtu
+    mtu:       late_i.attributes.mtu,
+    budget:    pace_i.budget
   };
 
   always_comb begin
@@ -134,5 +140,5 @@ module gw_send_scheduler
   end
 
   logic unused_fields;
-  assign unused_fields = ^{early_i, late_i, sender, completer, current};
+  assign unused_fields = ^{early_i, late_i, sender, completer, current, pace_i};
 endmodule

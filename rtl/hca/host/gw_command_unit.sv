@@ -112,13 +112,14 @@ module gw_command_unit
 
   always_ff @(posedge clk_i) begin
     if (rst_i || (phase_q == Idle && start_i)) begin
-      status_o <= '{busy: 1'b1, result: CommandResultOk, qp_state: QpStateReset, draining: 1'b0};
+      status_o <= '{busy: 1'b1, result: CommandResultOk, qp_state: QpStateReset, default: '0};
     end else if (phase_d == Idle) begin
       status_o.busy <= 1'b0;
       if (phase_q == Commit) status_o.result <= result;
       if (phase_q == Commit && is_accepted && is_command(CommandQueryQp)) begin
         status_o.qp_state <= findings.qp_state;
         status_o.draining <= findings.is_draining;
+        status_o.rate     <= probe_i.rate;
       end
     end
   end

@@ -90,6 +90,7 @@ module gw_hca_host
     .Multicast(Multicast)
   ) u_registers (
     .mac_o           (port_o.mac),
+    .dcqcn_o         (port_o.dcqcn),
     .command_start_o (command_start),
     .command_opcode_o(command_opcode),
     .mailbox_o       (arguments),

@@ -1,5 +1,6 @@
 // What the parts of the HCA's host interface share.
 package gw_host_pkg;
+  import gw_dcqcn_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_transport_pkg::*;
@@ -11,6 +12,7 @@ package gw_host_pkg;
     command_result_e result;
     qp_state_e       qp_state;
     logic            draining;
+    rate_t           rate;
   } command_status_t;
 
   // What the tables hold of the objects that a command names.

@@ -1,6 +1,7 @@
-// The AXI4-Lite registers: capabilities, the command mailbox, doorbells and counters.
+// The AXI4-Lite registers: capabilities, the command mailbox, doorbells, DCQCN and counters.
 // A doorbell write is answered once it has a place in the queue, so none is ever lost.
 module gw_host_registers
+  import gw_dcqcn_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_hca_regs_pkg::*;
@@ -18,6 +19,7 @@ module gw_host_registers
   input  logic            clk_i,
   input  logic            rst_i,
   output mac_t            mac_o,
+  output dcqcn_t          dcqcn_o,
   output logic            command_start_o,
   output logic [7:0]      command_opcode_o,
   output mailbox_t        mailbox_o,
@@ -64,6 +66,27 @@ module gw_host_registers
   for (genvar i = 0; i < $size(from_bus.command_args); i++) begin : gen_mailbox
     assign mailbox_o[32*i+:32] = from_bus.command_args[i].value.value;
   end
+
+  function automatic period_t at_least_one(period_t ticks);
+    return ticks | period_t'(ticks == '0);
+  endfunction
+
+  assign dcqcn_o = '{
+    notifies:            from_bus.dcqcn_control.notify.value,
+    reacts:              from_bus.dcqcn_control.react.value,
+    cnp_dscp:            from_bus.dcqcn_control.cnp_dscp.value,
+    cnp_priority:        from_bus.dcqcn_control.cnp_priority.value,
+    cnp_interval:        at_least_one(from_bus.dcqcn_times.cnp_interval.value),
+    alpha_period:        at_least_one(from_bus.dcqcn_times.alpha_period.value),
+    increase_period:     at_least_one(from_bus.dcqcn_times.increase_period.value),
+    gain_shift:          from_bus.dcqcn_steps.gain_shift.value,
+    fast_recovery_steps: from_bus.dcqcn_steps.fast_recovery_steps.value,
+    increase_bytes:      from_bus.dcqcn_increase_bytes.value.value,
+    line_rate:           from_bus.dcqcn_line_rate.value.value,
+    min_rate:            from_bus.dcqcn_min_rate.value.value,
+    additive_step:       from_bus.dcqcn_additive_step.value.value,
+    hyper_step:          from_bus.dcqcn_hyper_step.value.value
+  };
 
   // ---- Doorbells. Each has its queue in the high half and its value in the low.
 
@@ -142,6 +165,7 @@ module gw_host_registers
     to_bus.command_status.result.next   = 4'(command_status_i.result);
     to_bus.command_status.qp_state.next = command_status_i.qp_state;
     to_bus.command_status.draining.next = command_status_i.draining;
+    to_bus.qp_rate.value.next           = command_status_i.rate;
 
     to_bus.send_doorbell.wr_ack    = doorbell_taken;
     to_bus.receive_doorbell.wr_ack = doorbell_taken;

@@ -105,5 +105,5 @@ module gw_multicast
   );
 
   logic unused_fields;
-  assign unused_fields = ^port_i.pkeys;
+  assign unused_fields = ^{port_i.pkeys, port_i.dcqcn};
 endmodule

@@ -85,5 +85,5 @@ module gw_rx_addresses
   assign qkey_matches_o   = packet_i.extension.deth.qkey == peer.qkey;
 
   logic unused_fields;
-  assign unused_fields = ^{setup_i, modify_args, vector, route_i, packet_i};
+  assign unused_fields = ^{setup_i, port_i.dcqcn, modify_args, vector, route_i, packet_i};
 endmodule

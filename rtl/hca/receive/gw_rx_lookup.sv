@@ -160,11 +160,13 @@ module gw_rx_lookup
   region_query_t query;
   tag_t          tag, checked;
   psn_t          later_responses;
-  logic          checked_valid, names_window;
+  logic          checked_valid, names_window, is_marked;
   gid_index_t    gid_index;
   pkey_index_t   pkey_index;
 
   assign reth = packet_o.extension.reth;  // an AtomicETH begins like it
+  assign is_marked = packet_o.route.traffic_class[1:0] == EcnMarked
+      && packet_o.route.framing != FramingGrh;
 
   always_comb begin
     query = '{
@@ -223,6 +225,7 @@ module gw_rx_lookup
   assign tag.arrival.is_copy        = is_copy_o;
   assign tag.arrival.is_repeat      = is_repeat_q;
   assign tag.arrival.slot           = slot_o;
+  assign tag.arrival.is_marked      = is_marked;
   assign tag.arrival.is_aligned     = reth.va[$clog2(AtomicBytes)-1:0] == '0;
   assign tag.arrival.qpn            = packet_o.bth.dest_qp;
   assign tag.arrival.opcode         = packet_o.bth.opcode;

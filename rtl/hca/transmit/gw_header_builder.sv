@@ -93,7 +93,8 @@ module gw_header_builder
 
   // ---- The descriptor
 
-  logic            is_datagram, has_discarded_q;
+  logic            is_datagram, is_cnp, has_discarded_q;
+  logic [7:0]      traffic_class;
   traits_t         traits;
   address_vector_t vector;
   atomic_segment_t operands;
@@ -101,10 +102,17 @@ module gw_header_builder
   packet_t         packet;
 
   assign is_datagram = service_of(departure.opcode) == ServiceUd;
+  assign is_cnp      = departure.opcode == OpcodeCnp;
   assign traits      = traits_of(departure.opcode);
   assign vector      = is_datagram ? fields_i.segment : path.vector;
   assign operands    = fields_i.segment;
   assign own         = port_i.gids[gid_index_t'(vector.sgid_index)];
+
+  always_comb begin
+    traffic_class = is_cnp ? {port_i.dcqcn.cnp_dscp, EcnNone} : vector.traffic_class;
+    if (port_i.dcqcn.reacts && own.framing != FramingGrh && traffic_class[1:0] == EcnNone)
+      traffic_class[1:0] = EcnCapable;
+  end
 
   assign packet.immediate      = fields_i.immediate;
   assign packet.payload_length = has_discarded_q ? '0 : departure.length;
@@ -113,11 +121,11 @@ module gw_header_builder
     dst_mac:       mac_from_record(vector.dmac),
     src_mac:       port_i.mac,
     has_vlan:      own.has_vlan,
-    vlan_tci:      {3'(vector.sl), 1'b0, own.vlan_id},
+    vlan_tci:      {is_cnp ? port_i.dcqcn.cnp_priority : 3'(vector.sl), 1'b0, own.vlan_id},
     framing:       own.framing,
     src_gid:       own.gid,
     dst_gid:       gid_from_record(vector.dgid),
-    traffic_class: vector.traffic_class,
+    traffic_class: traffic_class,
     flow_label:    vector.flow_label,
     hop_limit:     vector.hop_limit,
     udp_src_port:  vector.udp_source_port
@@ -126,7 +134,8 @@ module gw_header_builder
   assign packet.bth = '{
     opcode:    departure.opcode,
     solicited: departure.solicited,
-    mig_req:   1'b1,
+    mig_req:   !is_cnp,
+    becn:      is_cnp,
     pkey:      port_i.pkeys[path.pkey_index],
     dest_qp:   is_datagram ? fields_i.remote_qpn : dest_qpn,
     ack_req:   departure.ack_request,
@@ -152,6 +161,10 @@ module gw_header_builder
       packet.extension.deth.qkey     = fields_i.key[31] ? path.qkey : fields_i.key;
       packet.extension.deth.reserved = '0;
       packet.extension.deth.src_qp   = own_qpn;
+    end else if (is_cnp) begin
+      packet.extension.reth.va         = '0;  // its reserved bytes
+      packet.extension.reth.rkey       = '0;
+      packet.extension.reth.dma_length = '0;
     end
   end
 

@@ -1,7 +1,9 @@
 // Cuts the checked WQEs of a turn into packets: a plan for each, then the pieces of its payload.
-// A turn may start inside a message. It ends after TurnLength packets or at a faulty WQE, and the
-// WQEs that are left over are dropped, to be fetched again. A message of one piece takes 3 cycles.
+// A turn may start inside a message. It ends after TurnLength packets, beyond its budget or at a
+// faulty WQE, and the WQEs that are left over are dropped, to be fetched again. A message of one
+// piece takes 3 cycles.
 module gw_segmenter
+  import gw_dcqcn_pkg::*;
   import gw_hca_abi_pkg::*;
   import gw_hca_pkg::*;
   import gw_roce_pkg::*;
@@ -46,6 +48,7 @@ module gw_segmenter
     cursor_t                     cursor;
     turn_count_t                 wqes_left;
     logic [$clog2(TurnLength):0] packets_left;
+    budget_t                     spent;
     logic                        is_small;
     payload_length_t             mtu;
     logic [31:0]                 skip;  // bytes of the message that earlier turns sent
@@ -59,7 +62,7 @@ module gw_segmenter
   } state_t;
 
   state_t      state_d, state_q;
-  logic        is_first, is_last, fits_mtu, is_faulty, has_shrunk;
+  logic        is_first, is_last, fits_mtu, is_faulty, has_shrunk, is_used_up;
   logic        span_ends_packet, takes_first_span, is_done_with_wqe;
   logic [32:0] span_after_skip;  // negative while the whole span is skipped
   logic [31:0] last_offset;
@@ -76,7 +79,8 @@ module gw_segmenter
   assign span_ends_packet = state_q.span_left >= 32'(state_q.packet_left);
   assign span_after_skip  = {1'b0, span_i.length} - {1'b0, state_q.skip};
   assign last_offset      = state_q.message_left[31:0] - 1'b1;
-  assign after_packet     = is_first || state_q.packets_left == '0 ? DropWqe : PlanPacket;
+  assign is_used_up       = state_q.packets_left == '0 || state_q.spent > turn_i.budget;
+  assign after_packet     = is_first || is_used_up ? DropWqe : PlanPacket;
 
   always_comb begin
     plan_o = '{
@@ -118,7 +122,8 @@ module gw_segmenter
     slot:      turn_i.slot,
     is_answer: turn_i.is_answer,
     cursor:    state_q.cursor,
-    was_small: state_q.is_small
+    was_small: state_q.is_small,
+    spent:     state_q.spent
   };
   assign turn_end_valid_o = state_q.phase == EndTurn;
   assign plan_push_o      = state_q.phase == PlanPacket && plan_room_i;
@@ -141,6 +146,7 @@ module gw_segmenter
         state_d.cursor       = turn_i.cursor;
         state_d.wqes_left    = turn_i.wqes;
         state_d.packets_left = $bits(state_d.packets_left)'(TurnLength);
+        state_d.spent        = '0;
         state_d.mtu          = mtu_bytes(turn_i.mtu);
         state_d.skip         = (32'(turn_i.cursor.packets_done) << MtuCodeBias) << turn_i.mtu;
         if (turn_valid_i) state_d.phase = AwaitWqe;
@@ -153,7 +159,7 @@ module gw_segmenter
         state_d.took_last_span = is_first && span_i.last;
         state_d.psns           = psn_t'(!is_local_verb(wqe_i.message.verb));
         state_d.is_request     = awaits_data(wqe_i.message.verb);
-        if (wqe_valid_i && state_q.packets_left == '0) state_d.phase = DropWqe;
+        if (wqe_valid_i && is_used_up) state_d.phase = DropWqe;
         else if (wqe_valid_i) state_d.phase = state_d.is_request ? SizeRequest : PlanPacket;
       end
 
@@ -168,6 +174,7 @@ module gw_segmenter
 
       PlanPacket: begin
         state_d.packet_left = plan_o.length;
+        if (plan_room_i) state_d.spent = state_q.spent + budget_t'(cost_of(plan_o));
         if (plan_room_i && is_faulty) begin
           state_d.packets_left = '0;
           state_d.phase        = DropWqe;

@@ -99,24 +99,25 @@ package gw_hca_abi_pkg;
     AccessMwBind = 5'd16
   } access_e;
 
-  typedef enum logic [16:0] {
-    FeatureRcWrite = 17'd1,
-    FeatureRcSend = 17'd2,
-    FeatureRcRead = 17'd4,
-    FeatureAtomics = 17'd8,
-    FeatureImmediate = 17'd16,
-    FeatureInline = 17'd32,
-    FeatureUc = 17'd64,
-    FeatureUd = 17'd128,
-    FeatureMulticast = 17'd256,
-    FeatureSrq = 17'd512,
-    FeatureWindows = 17'd1024,
-    FeatureDrain = 17'd2048,
-    FeatureEvents = 17'd4096,
-    FeatureIpv6 = 17'd8192,
-    FeatureVlan = 17'd16384,
-    FeatureRoceV1 = 17'd32768,
-    FeatureInfiniband = 17'd65536
+  typedef enum logic [17:0] {
+    FeatureRcWrite = 18'd1,
+    FeatureRcSend = 18'd2,
+    FeatureRcRead = 18'd4,
+    FeatureAtomics = 18'd8,
+    FeatureImmediate = 18'd16,
+    FeatureInline = 18'd32,
+    FeatureUc = 18'd64,
+    FeatureUd = 18'd128,
+    FeatureMulticast = 18'd256,
+    FeatureSrq = 18'd512,
+    FeatureWindows = 18'd1024,
+    FeatureDrain = 18'd2048,
+    FeatureEvents = 18'd4096,
+    FeatureIpv6 = 18'd8192,
+    FeatureVlan = 18'd16384,
+    FeatureRoceV1 = 18'd32768,
+    FeatureInfiniband = 18'd65536,
+    FeatureDcqcn = 18'd131072
   } feature_e;
 
   typedef enum logic [4:0] {
@@ -191,7 +192,10 @@ package gw_hca_abi_pkg;
     CounterPortXmitDiscards = 6'd36,
     CounterRxDropPortState = 6'd37,
     CounterRxDropVcrc = 6'd38,
-    CounterVl15Dropped = 6'd39
+    CounterVl15Dropped = 6'd39,
+    CounterNpEcnMarkedRocePackets = 6'd40,
+    CounterNpCnpSent = 6'd41,
+    CounterRpCnpHandled = 6'd42
   } counter_e;
 
   typedef enum logic [3:0] {
@@ -205,7 +209,9 @@ package gw_hca_abi_pkg;
     StepKindComplete = 4'd7,
     StepKindFlushReceive = 4'd8,
     StepKindCoalesce = 4'd9,
-    StepKindAnswer = 4'd10
+    StepKindAnswer = 4'd10,
+    StepKindNotify = 4'd11,
+    StepKindPace = 4'd12
   } step_kind_e;
 
   typedef struct packed {

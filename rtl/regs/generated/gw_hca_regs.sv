@@ -269,12 +269,21 @@ module gw_hca_regs (
         logic command_args[16];
         logic command_start;
         logic command_status;
+        logic qp_rate;
         logic send_doorbell;
         logic receive_doorbell;
         logic srq_doorbell;
         logic cq_doorbell;
         logic cq_arm;
         logic event_doorbell;
+        logic dcqcn_control;
+        logic dcqcn_times;
+        logic dcqcn_steps;
+        logic dcqcn_increase_bytes;
+        logic dcqcn_line_rate;
+        logic dcqcn_min_rate;
+        logic dcqcn_additive_step;
+        logic dcqcn_hyper_step;
         logic counters[128];
     } decoded_reg_strb_t;
     decoded_reg_strb_t decoded_reg_strb;
@@ -307,6 +316,7 @@ module gw_hca_regs (
         decoded_reg_strb.command_start = cpuif_req_masked & (cpuif_addr == 16'h80) & cpuif_req_is_wr;
         is_external |= cpuif_req_masked & (cpuif_addr == 16'h80) & cpuif_req_is_wr;
         decoded_reg_strb.command_status = cpuif_req_masked & (cpuif_addr == 16'h84) & !cpuif_req_is_wr;
+        decoded_reg_strb.qp_rate = cpuif_req_masked & (cpuif_addr == 16'h88) & !cpuif_req_is_wr;
         decoded_reg_strb.send_doorbell = cpuif_req_masked & (cpuif_addr == 16'h100) & cpuif_req_is_wr;
         is_external |= cpuif_req_masked & (cpuif_addr == 16'h100) & cpuif_req_is_wr;
         decoded_reg_strb.receive_doorbell = cpuif_req_masked & (cpuif_addr == 16'h104) & cpuif_req_is_wr;
@@ -319,6 +329,14 @@ module gw_hca_regs (
         is_external |= cpuif_req_masked & (cpuif_addr == 16'h110) & cpuif_req_is_wr;
         decoded_reg_strb.event_doorbell = cpuif_req_masked & (cpuif_addr == 16'h114) & cpuif_req_is_wr;
         is_external |= cpuif_req_masked & (cpuif_addr == 16'h114) & cpuif_req_is_wr;
+        decoded_reg_strb.dcqcn_control = cpuif_req_masked & (cpuif_addr == 16'h180);
+        decoded_reg_strb.dcqcn_times = cpuif_req_masked & (cpuif_addr == 16'h184);
+        decoded_reg_strb.dcqcn_steps = cpuif_req_masked & (cpuif_addr == 16'h188);
+        decoded_reg_strb.dcqcn_increase_bytes = cpuif_req_masked & (cpuif_addr == 16'h18c);
+        decoded_reg_strb.dcqcn_line_rate = cpuif_req_masked & (cpuif_addr == 16'h190);
+        decoded_reg_strb.dcqcn_min_rate = cpuif_req_masked & (cpuif_addr == 16'h194);
+        decoded_reg_strb.dcqcn_additive_step = cpuif_req_masked & (cpuif_addr == 16'h198);
+        decoded_reg_strb.dcqcn_hyper_step = cpuif_req_masked & (cpuif_addr == 16'h19c);
         for(int i0=0; i0<128; i0++) begin
             decoded_reg_strb.counters[i0] = cpuif_req_masked & (cpuif_addr == 16'h200 + (16)'(i0) * 16'h4) & !cpuif_req_is_wr;
             is_external |= cpuif_req_masked & (cpuif_addr == 16'h200 + (16)'(i0) * 16'h4) & !cpuif_req_is_wr;
@@ -372,6 +390,78 @@ module gw_hca_regs (
                 logic load_next;
             } value;
         } command_args[16];
+        struct {
+            struct {
+                logic next;
+                logic load_next;
+            } notify;
+            struct {
+                logic next;
+                logic load_next;
+            } react;
+            struct {
+                logic [5:0] next;
+                logic load_next;
+            } cnp_dscp;
+            struct {
+                logic [2:0] next;
+                logic load_next;
+            } cnp_priority;
+        } dcqcn_control;
+        struct {
+            struct {
+                logic [9:0] next;
+                logic load_next;
+            } cnp_interval;
+            struct {
+                logic [9:0] next;
+                logic load_next;
+            } alpha_period;
+            struct {
+                logic [9:0] next;
+                logic load_next;
+            } increase_period;
+        } dcqcn_times;
+        struct {
+            struct {
+                logic [3:0] next;
+                logic load_next;
+            } gain_shift;
+            struct {
+                logic [7:0] next;
+                logic load_next;
+            } fast_recovery_steps;
+        } dcqcn_steps;
+        struct {
+            struct {
+                logic [23:0] next;
+                logic load_next;
+            } value;
+        } dcqcn_increase_bytes;
+        struct {
+            struct {
+                logic [23:0] next;
+                logic load_next;
+            } value;
+        } dcqcn_line_rate;
+        struct {
+            struct {
+                logic [23:0] next;
+                logic load_next;
+            } value;
+        } dcqcn_min_rate;
+        struct {
+            struct {
+                logic [23:0] next;
+                logic load_next;
+            } value;
+        } dcqcn_additive_step;
+        struct {
+            struct {
+                logic [23:0] next;
+                logic load_next;
+            } value;
+        } dcqcn_hyper_step;
     } field_combo_t;
     field_combo_t field_combo;
 
@@ -391,6 +481,64 @@ module gw_hca_regs (
                 logic [31:0] value;
             } value;
         } command_args[16];
+        struct {
+            struct {
+                logic value;
+            } notify;
+            struct {
+                logic value;
+            } react;
+            struct {
+                logic [5:0] value;
+            } cnp_dscp;
+            struct {
+                logic [2:0] value;
+            } cnp_priority;
+        } dcqcn_control;
+        struct {
+            struct {
+                logic [9:0] value;
+            } cnp_interval;
+            struct {
+                logic [9:0] value;
+            } alpha_period;
+            struct {
+                logic [9:0] value;
+            } increase_period;
+        } dcqcn_times;
+        struct {
+            struct {
+                logic [3:0] value;
+            } gain_shift;
+            struct {
+                logic [7:0] value;
+            } fast_recovery_steps;
+        } dcqcn_steps;
+        struct {
+            struct {
+                logic [23:0] value;
+            } value;
+        } dcqcn_increase_bytes;
+        struct {
+            struct {
+                logic [23:0] value;
+            } value;
+        } dcqcn_line_rate;
+        struct {
+            struct {
+                logic [23:0] value;
+            } value;
+        } dcqcn_min_rate;
+        struct {
+            struct {
+                logic [23:0] value;
+            } value;
+        } dcqcn_additive_step;
+        struct {
+            struct {
+                logic [23:0] value;
+            } value;
+        } dcqcn_hyper_step;
     } field_storage_t;
     field_storage_t field_storage;
 
@@ -507,6 +655,328 @@ module gw_hca_regs (
     assign hwif_out.event_doorbell.req_is_wr = decoded_req_is_wr;
     assign hwif_out.event_doorbell.wr_data = decoded_wr_data;
     assign hwif_out.event_doorbell.wr_biten = decoded_wr_biten;
+    // Field: gw_hca_regs.dcqcn_control.notify
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_control.notify.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_control && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_control.notify.value & ~decoded_wr_biten[0:0]) | (decoded_wr_data[0:0] & decoded_wr_biten[0:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_control.notify.next = next_c;
+        field_combo.dcqcn_control.notify.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_control.notify.value <= 1'h0;
+        end else begin
+            if(field_combo.dcqcn_control.notify.load_next) begin
+                field_storage.dcqcn_control.notify.value <= field_combo.dcqcn_control.notify.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_control.notify.value = field_storage.dcqcn_control.notify.value;
+    // Field: gw_hca_regs.dcqcn_control.react
+    always_comb begin
+        automatic logic [0:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_control.react.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_control && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_control.react.value & ~decoded_wr_biten[1:1]) | (decoded_wr_data[1:1] & decoded_wr_biten[1:1]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_control.react.next = next_c;
+        field_combo.dcqcn_control.react.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_control.react.value <= 1'h0;
+        end else begin
+            if(field_combo.dcqcn_control.react.load_next) begin
+                field_storage.dcqcn_control.react.value <= field_combo.dcqcn_control.react.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_control.react.value = field_storage.dcqcn_control.react.value;
+    // Field: gw_hca_regs.dcqcn_control.cnp_dscp
+    always_comb begin
+        automatic logic [5:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_control.cnp_dscp.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_control && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_control.cnp_dscp.value & ~decoded_wr_biten[13:8]) | (decoded_wr_data[13:8] & decoded_wr_biten[13:8]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_control.cnp_dscp.next = next_c;
+        field_combo.dcqcn_control.cnp_dscp.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_control.cnp_dscp.value <= 6'h30;
+        end else begin
+            if(field_combo.dcqcn_control.cnp_dscp.load_next) begin
+                field_storage.dcqcn_control.cnp_dscp.value <= field_combo.dcqcn_control.cnp_dscp.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_control.cnp_dscp.value = field_storage.dcqcn_control.cnp_dscp.value;
+    // Field: gw_hca_regs.dcqcn_control.cnp_priority
+    always_comb begin
+        automatic logic [2:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_control.cnp_priority.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_control && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_control.cnp_priority.value & ~decoded_wr_biten[18:16]) | (decoded_wr_data[18:16] & decoded_wr_biten[18:16]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_control.cnp_priority.next = next_c;
+        field_combo.dcqcn_control.cnp_priority.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_control.cnp_priority.value <= 3'h6;
+        end else begin
+            if(field_combo.dcqcn_control.cnp_priority.load_next) begin
+                field_storage.dcqcn_control.cnp_priority.value <= field_combo.dcqcn_control.cnp_priority.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_control.cnp_priority.value = field_storage.dcqcn_control.cnp_priority.value;
+    // Field: gw_hca_regs.dcqcn_times.cnp_interval
+    always_comb begin
+        automatic logic [9:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_times.cnp_interval.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_times && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_times.cnp_interval.value & ~decoded_wr_biten[9:0]) | (decoded_wr_data[9:0] & decoded_wr_biten[9:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_times.cnp_interval.next = next_c;
+        field_combo.dcqcn_times.cnp_interval.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_times.cnp_interval.value <= 10'hd;
+        end else begin
+            if(field_combo.dcqcn_times.cnp_interval.load_next) begin
+                field_storage.dcqcn_times.cnp_interval.value <= field_combo.dcqcn_times.cnp_interval.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_times.cnp_interval.value = field_storage.dcqcn_times.cnp_interval.value;
+    // Field: gw_hca_regs.dcqcn_times.alpha_period
+    always_comb begin
+        automatic logic [9:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_times.alpha_period.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_times && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_times.alpha_period.value & ~decoded_wr_biten[19:10]) | (decoded_wr_data[19:10] & decoded_wr_biten[19:10]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_times.alpha_period.next = next_c;
+        field_combo.dcqcn_times.alpha_period.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_times.alpha_period.value <= 10'he;
+        end else begin
+            if(field_combo.dcqcn_times.alpha_period.load_next) begin
+                field_storage.dcqcn_times.alpha_period.value <= field_combo.dcqcn_times.alpha_period.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_times.alpha_period.value = field_storage.dcqcn_times.alpha_period.value;
+    // Field: gw_hca_regs.dcqcn_times.increase_period
+    always_comb begin
+        automatic logic [9:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_times.increase_period.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_times && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_times.increase_period.value & ~decoded_wr_biten[29:20]) | (decoded_wr_data[29:20] & decoded_wr_biten[29:20]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_times.increase_period.next = next_c;
+        field_combo.dcqcn_times.increase_period.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_times.increase_period.value <= 10'he;
+        end else begin
+            if(field_combo.dcqcn_times.increase_period.load_next) begin
+                field_storage.dcqcn_times.increase_period.value <= field_combo.dcqcn_times.increase_period.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_times.increase_period.value = field_storage.dcqcn_times.increase_period.value;
+    // Field: gw_hca_regs.dcqcn_steps.gain_shift
+    always_comb begin
+        automatic logic [3:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_steps.gain_shift.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_steps && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_steps.gain_shift.value & ~decoded_wr_biten[3:0]) | (decoded_wr_data[3:0] & decoded_wr_biten[3:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_steps.gain_shift.next = next_c;
+        field_combo.dcqcn_steps.gain_shift.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_steps.gain_shift.value <= 4'h8;
+        end else begin
+            if(field_combo.dcqcn_steps.gain_shift.load_next) begin
+                field_storage.dcqcn_steps.gain_shift.value <= field_combo.dcqcn_steps.gain_shift.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_steps.gain_shift.value = field_storage.dcqcn_steps.gain_shift.value;
+    // Field: gw_hca_regs.dcqcn_steps.fast_recovery_steps
+    always_comb begin
+        automatic logic [7:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_steps.fast_recovery_steps.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_steps && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_steps.fast_recovery_steps.value & ~decoded_wr_biten[15:8]) | (decoded_wr_data[15:8] & decoded_wr_biten[15:8]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_steps.fast_recovery_steps.next = next_c;
+        field_combo.dcqcn_steps.fast_recovery_steps.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_steps.fast_recovery_steps.value <= 8'h5;
+        end else begin
+            if(field_combo.dcqcn_steps.fast_recovery_steps.load_next) begin
+                field_storage.dcqcn_steps.fast_recovery_steps.value <= field_combo.dcqcn_steps.fast_recovery_steps.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_steps.fast_recovery_steps.value = field_storage.dcqcn_steps.fast_recovery_steps.value;
+    // Field: gw_hca_regs.dcqcn_increase_bytes.value
+    always_comb begin
+        automatic logic [23:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_increase_bytes.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_increase_bytes && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_increase_bytes.value.value & ~decoded_wr_biten[23:0]) | (decoded_wr_data[23:0] & decoded_wr_biten[23:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_increase_bytes.value.next = next_c;
+        field_combo.dcqcn_increase_bytes.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_increase_bytes.value.value <= 24'h989680;
+        end else begin
+            if(field_combo.dcqcn_increase_bytes.value.load_next) begin
+                field_storage.dcqcn_increase_bytes.value.value <= field_combo.dcqcn_increase_bytes.value.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_increase_bytes.value.value = field_storage.dcqcn_increase_bytes.value.value;
+    // Field: gw_hca_regs.dcqcn_line_rate.value
+    always_comb begin
+        automatic logic [23:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_line_rate.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_line_rate && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_line_rate.value.value & ~decoded_wr_biten[23:0]) | (decoded_wr_data[23:0] & decoded_wr_biten[23:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_line_rate.value.next = next_c;
+        field_combo.dcqcn_line_rate.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_line_rate.value.value <= 24'h320000;
+        end else begin
+            if(field_combo.dcqcn_line_rate.value.load_next) begin
+                field_storage.dcqcn_line_rate.value.value <= field_combo.dcqcn_line_rate.value.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_line_rate.value.value = field_storage.dcqcn_line_rate.value.value;
+    // Field: gw_hca_regs.dcqcn_min_rate.value
+    always_comb begin
+        automatic logic [23:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_min_rate.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_min_rate && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_min_rate.value.value & ~decoded_wr_biten[23:0]) | (decoded_wr_data[23:0] & decoded_wr_biten[23:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_min_rate.value.next = next_c;
+        field_combo.dcqcn_min_rate.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_min_rate.value.value <= 24'hccd;
+        end else begin
+            if(field_combo.dcqcn_min_rate.value.load_next) begin
+                field_storage.dcqcn_min_rate.value.value <= field_combo.dcqcn_min_rate.value.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_min_rate.value.value = field_storage.dcqcn_min_rate.value.value;
+    // Field: gw_hca_regs.dcqcn_additive_step.value
+    always_comb begin
+        automatic logic [23:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_additive_step.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_additive_step && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_additive_step.value.value & ~decoded_wr_biten[23:0]) | (decoded_wr_data[23:0] & decoded_wr_biten[23:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_additive_step.value.next = next_c;
+        field_combo.dcqcn_additive_step.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_additive_step.value.value <= 24'h51f;
+        end else begin
+            if(field_combo.dcqcn_additive_step.value.load_next) begin
+                field_storage.dcqcn_additive_step.value.value <= field_combo.dcqcn_additive_step.value.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_additive_step.value.value = field_storage.dcqcn_additive_step.value.value;
+    // Field: gw_hca_regs.dcqcn_hyper_step.value
+    always_comb begin
+        automatic logic [23:0] next_c;
+        automatic logic load_next_c;
+        next_c = field_storage.dcqcn_hyper_step.value.value;
+        load_next_c = '0;
+        if(decoded_reg_strb.dcqcn_hyper_step && decoded_req_is_wr) begin // SW write
+            next_c = (field_storage.dcqcn_hyper_step.value.value & ~decoded_wr_biten[23:0]) | (decoded_wr_data[23:0] & decoded_wr_biten[23:0]);
+            load_next_c = '1;
+        end
+        field_combo.dcqcn_hyper_step.value.next = next_c;
+        field_combo.dcqcn_hyper_step.value.load_next = load_next_c;
+    end
+    always_ff @(posedge clk) begin
+        if(rst) begin
+            field_storage.dcqcn_hyper_step.value.value <= 24'h199a;
+        end else begin
+            if(field_combo.dcqcn_hyper_step.value.load_next) begin
+                field_storage.dcqcn_hyper_step.value.value <= field_combo.dcqcn_hyper_step.value.next;
+            end
+        end
+    end
+    assign hwif_out.dcqcn_hyper_step.value.value = field_storage.dcqcn_hyper_step.value.value;
     for(genvar i0=0; i0<128; i0++) begin
         // External register: gw_hca_regs.counters[]
 
@@ -605,6 +1075,39 @@ module gw_hca_regs (
             readback_data_var[7:4] = hwif_in.command_status.result.next;
             readback_data_var[10:8] = hwif_in.command_status.qp_state.next;
             readback_data_var[11] = hwif_in.command_status.draining.next;
+        end
+        if(rd_mux_addr == 16'h88) begin
+            readback_data_var[23:0] = hwif_in.qp_rate.value.next;
+        end
+        if(rd_mux_addr == 16'h180) begin
+            readback_data_var[0] = field_storage.dcqcn_control.notify.value;
+            readback_data_var[1] = field_storage.dcqcn_control.react.value;
+            readback_data_var[13:8] = field_storage.dcqcn_control.cnp_dscp.value;
+            readback_data_var[18:16] = field_storage.dcqcn_control.cnp_priority.value;
+        end
+        if(rd_mux_addr == 16'h184) begin
+            readback_data_var[9:0] = field_storage.dcqcn_times.cnp_interval.value;
+            readback_data_var[19:10] = field_storage.dcqcn_times.alpha_period.value;
+            readback_data_var[29:20] = field_storage.dcqcn_times.increase_period.value;
+        end
+        if(rd_mux_addr == 16'h188) begin
+            readback_data_var[3:0] = field_storage.dcqcn_steps.gain_shift.value;
+            readback_data_var[15:8] = field_storage.dcqcn_steps.fast_recovery_steps.value;
+        end
+        if(rd_mux_addr == 16'h18c) begin
+            readback_data_var[23:0] = field_storage.dcqcn_increase_bytes.value.value;
+        end
+        if(rd_mux_addr == 16'h190) begin
+            readback_data_var[23:0] = field_storage.dcqcn_line_rate.value.value;
+        end
+        if(rd_mux_addr == 16'h194) begin
+            readback_data_var[23:0] = field_storage.dcqcn_min_rate.value.value;
+        end
+        if(rd_mux_addr == 16'h198) begin
+            readback_data_var[23:0] = field_storage.dcqcn_additive_step.value.value;
+        end
+        if(rd_mux_addr == 16'h19c) begin
+            readback_data_var[23:0] = field_storage.dcqcn_hyper_step.value.value;
         end
         for(int i0=0; i0<128; i0++) begin
             if(rd_mux_addr == 16'h200 + (16)'(i0) * 16'h4) begin

@@ -111,6 +111,14 @@ package gw_hca_regs_pkg;
     } gw_hca_regs__command_status__in_t;
 
     typedef struct {
+        logic [23:0] next;
+    } gw_hca_regs__qp_rate__value__in_t;
+
+    typedef struct {
+        gw_hca_regs__qp_rate__value__in_t value;
+    } gw_hca_regs__qp_rate__in_t;
+
+    typedef struct {
         logic wr_ack;
     } gw_hca_regs__producer_doorbell__external__in_t;
 
@@ -141,6 +149,7 @@ package gw_hca_regs_pkg;
         gw_hca_regs__limits__in_t limits;
         gw_hca_regs__command_start__external__in_t command_start;
         gw_hca_regs__command_status__in_t command_status;
+        gw_hca_regs__qp_rate__in_t qp_rate;
         gw_hca_regs__producer_doorbell__external__in_t send_doorbell;
         gw_hca_regs__producer_doorbell__external__in_t receive_doorbell;
         gw_hca_regs__producer_doorbell__external__in_t srq_doorbell;
@@ -236,6 +245,100 @@ package gw_hca_regs_pkg;
     } gw_hca_regs__event_doorbell__external__out_t;
 
     typedef struct {
+        logic value;
+    } gw_hca_regs__dcqcn_control__notify__out_t;
+
+    typedef struct {
+        logic value;
+    } gw_hca_regs__dcqcn_control__react__out_t;
+
+    typedef struct {
+        logic [5:0] value;
+    } gw_hca_regs__dcqcn_control__cnp_dscp__out_t;
+
+    typedef struct {
+        logic [2:0] value;
+    } gw_hca_regs__dcqcn_control__cnp_priority__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_control__notify__out_t notify;
+        gw_hca_regs__dcqcn_control__react__out_t react;
+        gw_hca_regs__dcqcn_control__cnp_dscp__out_t cnp_dscp;
+        gw_hca_regs__dcqcn_control__cnp_priority__out_t cnp_priority;
+    } gw_hca_regs__dcqcn_control__out_t;
+
+    typedef struct {
+        logic [9:0] value;
+    } gw_hca_regs__dcqcn_times__cnp_interval__out_t;
+
+    typedef struct {
+        logic [9:0] value;
+    } gw_hca_regs__dcqcn_times__alpha_period__out_t;
+
+    typedef struct {
+        logic [9:0] value;
+    } gw_hca_regs__dcqcn_times__increase_period__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_times__cnp_interval__out_t cnp_interval;
+        gw_hca_regs__dcqcn_times__alpha_period__out_t alpha_period;
+        gw_hca_regs__dcqcn_times__increase_period__out_t increase_period;
+    } gw_hca_regs__dcqcn_times__out_t;
+
+    typedef struct {
+        logic [3:0] value;
+    } gw_hca_regs__dcqcn_steps__gain_shift__out_t;
+
+    typedef struct {
+        logic [7:0] value;
+    } gw_hca_regs__dcqcn_steps__fast_recovery_steps__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_steps__gain_shift__out_t gain_shift;
+        gw_hca_regs__dcqcn_steps__fast_recovery_steps__out_t fast_recovery_steps;
+    } gw_hca_regs__dcqcn_steps__out_t;
+
+    typedef struct {
+        logic [23:0] value;
+    } gw_hca_regs__dcqcn_increase_bytes__value__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_increase_bytes__value__out_t value;
+    } gw_hca_regs__dcqcn_increase_bytes__out_t;
+
+    typedef struct {
+        logic [23:0] value;
+    } gw_hca_regs__dcqcn_line_rate__value__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_line_rate__value__out_t value;
+    } gw_hca_regs__dcqcn_line_rate__out_t;
+
+    typedef struct {
+        logic [23:0] value;
+    } gw_hca_regs__dcqcn_min_rate__value__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_min_rate__value__out_t value;
+    } gw_hca_regs__dcqcn_min_rate__out_t;
+
+    typedef struct {
+        logic [23:0] value;
+    } gw_hca_regs__dcqcn_additive_step__value__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_additive_step__value__out_t value;
+    } gw_hca_regs__dcqcn_additive_step__out_t;
+
+    typedef struct {
+        logic [23:0] value;
+    } gw_hca_regs__dcqcn_hyper_step__value__out_t;
+
+    typedef struct {
+        gw_hca_regs__dcqcn_hyper_step__value__out_t value;
+    } gw_hca_regs__dcqcn_hyper_step__out_t;
+
+    typedef struct {
         logic req;
         logic req_is_wr;
     } gw_hca_regs__counters__external__out_t;
@@ -251,6 +354,14 @@ package gw_hca_regs_pkg;
         gw_hca_regs__cq_doorbell__external__out_t cq_doorbell;
         gw_hca_regs__cq_arm__external__out_t cq_arm;
         gw_hca_regs__event_doorbell__external__out_t event_doorbell;
+        gw_hca_regs__dcqcn_control__out_t dcqcn_control;
+        gw_hca_regs__dcqcn_times__out_t dcqcn_times;
+        gw_hca_regs__dcqcn_steps__out_t dcqcn_steps;
+        gw_hca_regs__dcqcn_increase_bytes__out_t dcqcn_increase_bytes;
+        gw_hca_regs__dcqcn_line_rate__out_t dcqcn_line_rate;
+        gw_hca_regs__dcqcn_min_rate__out_t dcqcn_min_rate;
+        gw_hca_regs__dcqcn_additive_step__out_t dcqcn_additive_step;
+        gw_hca_regs__dcqcn_hyper_step__out_t dcqcn_hyper_step;
         gw_hca_regs__counters__external__out_t counters[128];
     } gw_hca_regs__out_t;
 

@@ -40,6 +40,7 @@ HCA_BENCHES = [
     hca_bench("hca_random_state_changes", "StateChanges"),
     hca_bench("hca_random_host_errors", "HostErrors"),
     hca_bench("hca_random_bus_errors", "BusErrors"),
+    hca_bench("hca_random_dcqcn", "Congestion"),
     hca_bench("hca_illegal_packets", "IllegalPackets"),
     replace(hca_bench("hca_soak", "Soak", frames=1_000_000), is_soak=True),
 ]

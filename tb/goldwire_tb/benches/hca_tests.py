@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import pyuvm
 
-from goldwire.fabric import Device, Link
+from goldwire.fabric import Device, Host, Link
 from goldwire.regs.hca import COUNTERS, Counter
 from goldwire.verbs import Access, SendWR, WcStatus, WrOpcode, connect_qps
 from goldwire.wire import Opcode
@@ -17,6 +17,7 @@ from goldwire_tb.recordings.loader import load
 from goldwire_tb.recordings.side import Side
 from goldwire_tb.rtl_device import RtlDevice
 from goldwire_tb.scoreboards.hca_oracle import Oracle
+from goldwire_tb.sequences.hca_congestion import congested_hop, random_dcqcn
 from goldwire_tb.sequences.hca_traffic import RandomTraffic, TrafficPlan
 from goldwire_tb.sequences.hca_upsets import HOST_ERRORS, STATE_CHANGES, Upset
 
@@ -100,12 +101,15 @@ class _RandomTest(HcaTest):
 
     def run_against(self, peer: Device | None) -> None:
         hosts = self.fabric.add_host(device=self.device), self.fabric.add_host(device=peer)
-        self.fabric.link(*hosts, seed=self.random.getrandbits(32), **self.link_faults)
+        self.join(*hosts)
         plan = replace(self.plan, **self.settings.get("plan", {}))
         oracle = Oracle(self.report.fail)
         self.drive(RandomTraffic(self.fabric, hosts, plan, oracle, self.random))
         assert oracle.messages_delivered > 0
         self.logger.info("the oracle saw %d messages delivered", oracle.messages_delivered)
+
+    def join(self, rtl: Host, peer: Host) -> None:
+        self.fabric.link(rtl, peer, seed=self.random.getrandbits(32), **self.link_faults)
 
     def drive(self, traffic: RandomTraffic) -> None:
         traffic.run()
@@ -191,6 +195,31 @@ class BusErrors(_RandomTest):
         goal = self.device.read32(counter) + errors
         while self.device.read32(counter) < goal:
             traffic.run_round((upset,))
+
+
+@pyuvm.test()
+class Congestion(_RandomTest):
+    """Random marks, forged CNPs and a few losses. Each round has parameters of its own, and meets
+    the rates that the last one left."""
+
+    plan = TrafficPlan(connections=4, timeouts=(9,), patient_timeout=9, messages_per_round=50)
+
+    def join(self, rtl: Host, peer: Host) -> None:
+        self.hosts = rtl, peer
+        near, far = congested_hop(self.random)
+        self.fabric.link(rtl, near)
+        self.fabric.link(far, peer, seed=self.random.getrandbits(32), loss=0.01)
+
+    def drive(self, traffic: RandomTraffic) -> None:
+        for switches in ({}, {"react": False}, {}, {"notify": False}):
+            self.env.bus.block_on(self.env.settle)
+            for host in self.hosts:
+                host.set_dcqcn(replace(random_dcqcn(self.random), **switches))
+            traffic.run_round()
+            for qp in traffic.qps(self.hosts[0]):
+                qp.query_rate_gbps()  # which the scoreboard compares
+        counters = self.hosts[0].query_counters()
+        assert counters["np_cnp_sent"] > 0 < counters["rp_cnp_handled"]
 
 
 @pyuvm.test()

@@ -25,6 +25,7 @@ from goldwire_tb.scoreboards.report import Report
 MEMORY_SIZE = 1 << 48  # it is sparse, and scattered pages then use most bits of an address
 _QUIET_CYCLES = 16
 _SCAN_CYCLES_PER_QP = 2
+_TRACE_CYCLES = 4  # a step reaches the scoreboard so long after the time at which it was decided
 _HANG_CYCLES = 20_000
 _SHORT_STALLS = [Stalls(), Stalls(0.1), Stalls(0.5)]
 _STALLS = [*_SHORT_STALLS, Stalls(0.02, longest=40), Stalls(0.002, longest=400)]
@@ -83,6 +84,7 @@ class HcaEnv(uvm_env):
         self.memory = MirroredMemory(self.dma, self.scoreboard)
         self._ticks = dut.tick_limit_i.value = 0
         self._progressed = False
+        self._steps = 0
         self._outbox: list[bytes] = []
 
     def connect_phase(self) -> None:
@@ -95,6 +97,7 @@ class HcaEnv(uvm_env):
         self.dma.subscribe(self.scoreboard.on_memory_write)
         self.dma.subscribe(self.scoreboard.on_memory_read, port=self.dma.read_ap)
         self.trace.subscribe(self.scoreboard.on_step)
+        self.trace.subscribe(self._count_step)
         for agent in (self.rx, self.tx, self.dma, self.trace):
             agent.subscribe(self._note_progress)
 
@@ -136,7 +139,7 @@ class HcaEnv(uvm_env):
     async def pass_ticks(self, ticks: int, cycles: int) -> None:
         """Run for `cycles`, the first `ticks` of which each carry a tick."""
         self._ticks = self._dut.tick_limit_i.value = self._ticks + ticks
-        await self.harness.cycles(max(ticks, cycles))
+        await self.harness.cycles(max(ticks + _TRACE_CYCLES, cycles))
         self.scoreboard.set_time(self._ticks)
 
     async def settle(self) -> None:
@@ -146,6 +149,7 @@ class HcaEnv(uvm_env):
         if self.scoreboard.timers.due():
             await self.harness.cycles(self._scan_cycles)
             await self._until_quiet()
+        await self._until_paced()
         self.scoreboard.check_at_rest(interrupt=bool(self._dut.irq_o.value))
 
     async def compare_counters(self) -> None:
@@ -161,6 +165,15 @@ class HcaEnv(uvm_env):
         while not self.is_quiet:
             await self.harness.cycles(2 * _QUIET_CYCLES)
 
+    async def _until_paced(self) -> None:
+        """Give the HCA one scan of its QPs, after each step, to find the next `PACE` it owes."""
+        waited_cycles = 0
+        while self.scoreboard.pace_wait_ns() == 0 and waited_cycles < self._scan_cycles:
+            steps_before = self._steps
+            await self.harness.cycles(2 * _QUIET_CYCLES)
+            await self._until_quiet()
+            waited_cycles = waited_cycles + 2 * _QUIET_CYCLES if self._steps == steps_before else 0
+
     async def run_phase(self) -> None:
         """Fail an HCA that is busy for long without a step, a frame or a write."""
         while True:
@@ -169,6 +182,9 @@ class HcaEnv(uvm_env):
                 self._progressed = False
             else:
                 self.report.fail(f"the HCA hangs. {self.scoreboard.debts()}")
+
+    def _count_step(self, _sample: object) -> None:
+        self._steps += 1
 
     def _note_progress(self, _event: object) -> None:
         self._progressed = True

@@ -70,10 +70,14 @@ class SimulatedHca:
             await env.pass_ticks(1, _BUSY_CYCLES_PER_TICK)
             if env.is_quiet:
                 await self._settle()
-        if ticks:
+        while ticks:
             if env.scoreboard.next_wait_ns() is None:
                 ticks = min(ticks, _IDLE_TICKS)
-            await env.pass_ticks(ticks, _BUSY_CYCLES_PER_TICK)
+            # A tick a cycle would outrun the steps that a rate limiter takes.
+            pace_wait_ns = env.scoreboard.pace_wait_ns()
+            stretch = min(ticks, pace_wait_ns // TICK_NS) if pace_wait_ns else ticks
+            ticks -= stretch
+            await env.pass_ticks(stretch, _BUSY_CYCLES_PER_TICK)
             await self._settle()
 
     async def _settle(self) -> None:

@@ -13,6 +13,7 @@ from goldwire.wire import AckKind, Opcode, Packet, decode, psn_distance
 from goldwire_tb.agents import Frame, MemoryRead, MemoryWrite, RegisterAccess, Sample
 from goldwire_tb.scoreboards.frames import FrameComparer
 from goldwire_tb.scoreboards.hca_memory import Cause, ShadowMemory
+from goldwire_tb.scoreboards.hca_pace import PaceWatch
 from goldwire_tb.scoreboards.hca_registers import read_difference
 from goldwire_tb.scoreboards.hca_timers import TICK_NS, Timers
 from goldwire_tb.scoreboards.hca_wire import WireWatch
@@ -43,6 +44,7 @@ class HcaScoreboard(uvm_scoreboard):
         self.memory = ShadowMemory(memory_size, self._report)
         self.model = Hca(self.memory, config, lockstep=True)
         self.timers = Timers(self.model)
+        self.pace = PaceWatch(self.model)
         self.wire = WireWatch(self._report)
         self._qp_slots = config.qps
         self._frames = FrameComparer("the HCA", self._report)
@@ -63,6 +65,7 @@ class HcaScoreboard(uvm_scoreboard):
             return
         self._at_rest = False
         self.model.write32(access.offset, access.value)
+        self.pace.note_new_settings()
         position = access.offset - COMMAND_ARGS.offset
         if 0 <= position < len(self._mailbox):
             word = access.value.to_bytes(REGISTER_BYTES, "little")
@@ -99,6 +102,8 @@ class HcaScoreboard(uvm_scoreboard):
         reads_failed = self.memory.reads_failed
         cause = self.memory.cause = self._cause(StepKind(kind), slot, sample.cycle)
         self._report.note(cause)
+        if objection := self.pace.objection(cause.kind, cause.slot):
+            self._report.fail(f"the HCA sent too fast, {cause}: {objection}", cycle=cause.cycle)
         try:
             frame = self.model.step(cause.kind, cause.slot)
         except IllegalStep as refusal:
@@ -109,6 +114,7 @@ class HcaScoreboard(uvm_scoreboard):
             self._report.note("its access fails, which ends the lockstep")
             self.in_lockstep = False
         self.timers.note(cause.slot)
+        self.pace.note(cause.slot)
         if frame is not None:
             self._responses.append(cause if cause.kind in _RESPONDING else None)
             self._frames.expect(frame, cause=str(cause))
@@ -131,7 +137,14 @@ class HcaScoreboard(uvm_scoreboard):
 
     def next_wait_ns(self) -> int | None:
         """How long an idle RTL may be left alone, or None if no timer runs."""
-        return self.timers.next_wait_ns() if self.in_lockstep else _BLIND_WAIT_NS
+        if not self.in_lockstep:
+            return _BLIND_WAIT_NS
+        waits_ns = (self.timers.next_wait_ns(), self.pace.next_wait_ns())
+        return min((each for each in waits_ns if each is not None), default=None)
+
+    def pace_wait_ns(self) -> int | None:
+        """How long until the RTL owes a `PACE` step, or None if it will owe none."""
+        return self.pace.next_wait_ns() if self.in_lockstep else None
 
     def check_at_rest(self, *, interrupt: bool) -> None:
         """The RTL is idle and has scanned its timers, so it must owe nothing."""
@@ -149,6 +162,7 @@ class HcaScoreboard(uvm_scoreboard):
                 self._report.fail(f"the timer of slot {timer.slot} is {late_ns} ns overdue")
         if interrupt != self.model.interrupt:
             self._report.fail(f"irq_o: expected {self.model.interrupt:d}, got {interrupt:d}")
+        self.pace.note_rest()
         self._at_rest = True
 
     def debts(self) -> str:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from goldwire.driver.hca.dcqcn import TICK_NS as TICK_NS
 from goldwire.hca import Hca
 
-TICK_NS = 4096
 _LATE_PERIODS = 3
 _LOOKS_PER_LATE_PERIOD = 8
 

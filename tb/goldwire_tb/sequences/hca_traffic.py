@@ -90,6 +90,9 @@ class RandomTraffic:
         self._post_round(upsets)
         self._finish_round()
 
+    def qps(self, host: Host) -> list[QP]:
+        return [qp for pair in self._connections for qp in pair if qp.context is host]
+
     def _mend_connections(self) -> None:
         for connection in [pair for pair in self._connections if self._oracle.may_fail(pair[0])]:
             self._connections.remove(connection)

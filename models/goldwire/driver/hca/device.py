@@ -3,14 +3,17 @@
 from goldwire.driver.allocator import Allocator
 from goldwire.driver.bus import DmaMemory, RegisterBus
 from goldwire.driver.hca.capabilities import read_capabilities
+from goldwire.driver.hca.dcqcn import UNITS_PER_GBPS, Dcqcn, register_values
 from goldwire.driver.hca.errors import DeviceError, VerbsError
 from goldwire.regs.hca import (
     COMMAND_ARGS,
     COMMAND_START,
     COMMAND_STATUS,
     COUNTERS,
+    DCQCN_CONTROL,
     MAC_HIGH,
     MAC_LOW,
+    QP_RATE,
     Command,
     CommandResult,
     Counter,
@@ -61,6 +64,21 @@ class HcaDevice:
     def set_mac(self, mac: bytes) -> None:
         self.bus.write32(MAC_LOW.offset, int.from_bytes(mac[:REGISTER_BYTES], "little"))
         self.bus.write32(MAC_HIGH.offset, int.from_bytes(mac[REGISTER_BYTES:], "little"))
+
+    def set_dcqcn(self, dcqcn: Dcqcn | None) -> None:
+        if dcqcn is None:
+            if Feature.DCQCN in self.attr.features:
+                self.bus.write32(DCQCN_CONTROL.offset, DCQCN_CONTROL.reset)
+            return
+        if not isinstance(dcqcn, Dcqcn):
+            raise VerbsError(f"dcqcn must be a Dcqcn or None, not {dcqcn!r}")
+        self.require(Feature.DCQCN, "set_dcqcn")
+        for register, value in register_values(dcqcn):
+            self.bus.write32(register.offset, value)
+
+    def queried_rate_gbps(self) -> float:
+        """Return the rate that the latest QUERY_QP found."""
+        return self.bus.read32(QP_RATE.offset) / UNITS_PER_GBPS
 
     def read_counters(self) -> dict[str, int]:
         return {counter.name.lower(): self.bus.read32(COUNTERS.at(counter)) for counter in Counter}
