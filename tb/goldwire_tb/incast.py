@@ -13,7 +13,11 @@ from goldwire.switch.port import FRAME_OVERHEAD
 from goldwire.verbs import Access, AHAttr, Dcqcn, SendWR, WcStatus, WrOpcode, connect_qps
 
 PRIORITY = 3
-LOSSLESS_WITH_ECN = QueueConfig(ecn=EcnMarking(), pfc=Pfc())
+PUBLISHED_MARKING = QueueConfig(ecn=EcnMarking(), pfc=Pfc())
+#: Marks are drawn for each packet, so the published 1% gives too few on packets of 4 KiB.
+STEEP_MARKING = QueueConfig(ecn=EcnMarking(pmax=0.2), pfc=Pfc())
+#: For a simulator: four senders at 10 Gb/s settle within 6 ms, which is 450 packets each.
+QUICK_DCQCN = Dcqcn(line_rate_gbps=10, gain=1 / 32, additive_step_gbps=0.02)
 
 _PATH = AHAttr(traffic_class=26 << 2)  # DSCP 26 is priority 3. DCQCN adds the ECN bits.
 _DELAY_NS = 1000
@@ -86,7 +90,7 @@ class Incast:
         *,
         rate_gbps: float,
         switch: Switch | None = None,
-        queue: QueueConfig = LOSSLESS_WITH_ECN,
+        queue: QueueConfig = PUBLISHED_MARKING,
         path_mtu: int = 4096,
         message_bytes: int = 65_536,
     ) -> None:

@@ -9,8 +9,9 @@ from goldwire.driver import HostMemory
 from goldwire.fabric import Fabric
 from goldwire.firmware import build, run
 from goldwire.hca import Hca, HcaConfig
+from goldwire.hca.dcqcn import DCQCN_REGISTERS
 from goldwire.regs.hca import EventType, Feature, QpState, WcStatus
-from goldwire.verbs import Access, AHAttr
+from goldwire.verbs import Access, AHAttr, Dcqcn
 from goldwire.wire import decode, default_flow_label, udp_source_port
 from goldwire_tb.rtl_device import RtlDevice
 
@@ -53,6 +54,7 @@ def hcas(request):
         "only_solicited_messages_interrupt",
         "shared_receive_queue",
         "drain_and_resume",
+        "marks_slow_the_sender_down",
         "recovery_loses_no_request",
         "unsignaled_successes_are_retired",
         "send_queue_error_keeps_receives",
@@ -90,6 +92,14 @@ def test_an_unknown_case_fails(program):
 def test_tables_fill_and_are_used_again(program):
     hcas = [model(regions=16, pages=64), model()]
     assert passes(program, "tables_fill_and_are_used_again", hcas=hcas)
+
+
+def test_dcqcn_defaults_are_those_of_the_python_driver(program):
+    hcas, reference = [model(), model()], Fabric().add_host()
+    reference.set_dcqcn(Dcqcn())
+    assert passes(program, "default_dcqcn", hcas=hcas)
+    for register in DCQCN_REGISTERS:
+        assert hcas[0].read32(register.offset) == reference.device.read32(register.offset)
 
 
 def test_missing_features_are_named(program):

@@ -97,6 +97,32 @@ int gw_hca_read_counter(struct gw_hca *hca, enum gw_hca_counter counter, uint32_
 /* Returns 1 for Down, 2 for Init, 3 for Armed and 4 for Active. */
 int gw_hca_port_state(struct gw_hca *hca);
 
+/* ---- Congestion control ---- */
+
+struct gw_dcqcn_attr {
+    uint32_t line_rate_mbps;
+    bool notify; /* answer marked packets with CNPs */
+    bool react;  /* obey CNPs, and send packets as ECN-capable */
+    uint8_t cnp_dscp, cnp_priority;
+    uint8_t gain_shift; /* the gain is 1 over 2 to this power */
+    uint8_t fast_recovery_steps;
+    uint32_t cnp_interval_ns, alpha_period_ns, increase_period_ns;
+    uint32_t increase_bytes;
+    uint32_t additive_step_mbps, hyper_step_mbps, min_rate_mbps;
+};
+
+/* An initializer with DCQCN's published parameters, for a link of this rate. */
+#define GW_DCQCN_DEFAULTS(mbps)                                                                    \
+    {                                                                                              \
+        .line_rate_mbps = (mbps), .notify = true, .react = true, .cnp_dscp = 48,                   \
+        .cnp_priority = 6, .gain_shift = 8, .fast_recovery_steps = 5, .cnp_interval_ns = 50000,    \
+        .alpha_period_ns = 55000, .increase_period_ns = 55000, .increase_bytes = 10000000,         \
+        .additive_step_mbps = 40, .hyper_step_mbps = 200, .min_rate_mbps = 100                     \
+    }
+
+/* Turns DCQCN on for every QP, or changes its parameters. NULL turns it off. */
+int gw_hca_set_dcqcn(struct gw_hca *hca, const struct gw_dcqcn_attr *attr);
+
 /* ---- Events and the interrupt ---- */
 
 struct gw_event {
@@ -236,6 +262,9 @@ int gw_qp_recover(struct gw_hca *hca, struct gw_qp *qp, const struct gw_qp_attr 
 
 /* Asks the device, and returns a gw_hca_qp_state. */
 int gw_qp_state(struct gw_hca *hca, struct gw_qp *qp);
+
+/* Asks the device, and returns the rate that DCQCN allows the QP now. */
+int gw_qp_rate_mbps(struct gw_hca *hca, struct gw_qp *qp);
 
 /* Returns how many requests hold a place in the QP's own rings. */
 int gw_qp_outstanding(struct gw_hca *hca, struct gw_qp *qp);

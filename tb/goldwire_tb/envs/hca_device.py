@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from goldwire.regs.hca import SEND_DOORBELL
 from goldwire_tb.envs.hca import HcaEnv
 from goldwire_tb.scoreboards.hca_timers import TICK_NS
 
@@ -86,13 +87,37 @@ class SimulatedHca:
 
 
 class UntimedHca(SimulatedHca):
-    """Like the model, it finishes its work in no time: the clock runs, but no tick passes."""
+    """Like the model, it finishes its work in no time: the clock runs, but no tick passes.
+
+    A fabric tells an idle device the time only after a doorbell has woken it. So a send doorbell
+    waits for the next call, or its packets would leave in the past, and start their timers there.
+    """
+
+    def __init__(self, env: HcaEnv) -> None:
+        super().__init__(env)
+        self._send_doorbells: list[int] = []
+
+    def write32(self, offset: int, value: int) -> None:
+        if offset == SEND_DOORBELL.offset:
+            self._send_doorbells.append(value)
+        else:
+            self._ring()
+            super().write32(offset, value)
+
+    def receive(self, frame: bytes) -> None:
+        self._ring()
+        super().receive(frame)
+
+    def next_deadline_ns(self) -> int | None:
+        self._ring()
+        return super().next_deadline_ns()
 
     def read32(self, offset: int) -> int:
         self._finish_work()
         return self._env.bus.read32(offset)
 
     def wait(self, duration_ns: int) -> None:
+        self._ring()
         self.advance_to(self.now_ns + duration_ns)
 
     def run(self, max_frames: int | None = None) -> list[bytes]:
@@ -100,13 +125,23 @@ class UntimedHca(SimulatedHca):
         return super().run()
 
     def advance_to(self, now_ns: int, /) -> None:
-        self._finish_work()
+        self._finish_what_is_rung()
         super().advance_to(now_ns)
+        self._finish_work()
 
     def read_interrupt(self) -> bool:
         self._finish_work()
         return bool(self._env.harness.dut.irq_o.value)
 
+    def _ring(self) -> None:
+        values, self._send_doorbells = self._send_doorbells, []
+        for value in values:
+            super().write32(SEND_DOORBELL.offset, value)
+
     def _finish_work(self) -> None:
+        self._ring()
+        self._finish_what_is_rung()
+
+    def _finish_what_is_rung(self) -> None:
         if self._busy:
             self._env.bus.block_on(self._settle)

@@ -34,6 +34,7 @@ class Device(HarnessTest):
                 self._device = UntimedHca(env)
                 return env.bus.block_on(env.restart)
             case "close":
+                self._device.run()
                 return env.bus.block_on(env.finish)
             case "read_memory":
                 return env.memory.read(*arguments)

@@ -256,6 +256,39 @@ static void write_to_python(void)
     CHECK(!perform(wr).status);
 }
 
+static void marks_slow_the_sender_down(void)
+{
+    struct gw_dcqcn_attr dcqcn = GW_DCQCN_DEFAULTS(25000), bad = dcqcn;
+    struct gw_qp_attr attr;
+    uint32_t sent;
+
+    bad.min_rate_mbps = 25001;
+    REFUSED(gw_hca_set_dcqcn(&a.hca, &bad), GW_EINVAL, "min_rate_mbps");
+    OK(gw_hca_set_dcqcn(&a.hca, &dcqcn));
+    OK(gw_hca_set_dcqcn(&b.hca, &dcqcn));
+    connect_pair(GW_HCA_QP_TYPE_RC);
+    CHECK(gw_qp_rate_mbps(&a.hca, &a.qp) == 25000);
+
+    attr = attr_towards(&b);
+    attr.path.traffic_class = 3; /* its packets leave marked */
+    OK(gw_qp_modify(&a.hca, &a.qp, STATE(RTS), &attr));
+    post_write(1, GW_SEND_SIGNALED);
+    CHECK(!next_wc(&a).status && gw_qp_rate_mbps(&a.hca, &a.qp) == 12500);
+    OK(gw_hca_read_counter(&b.hca, GW_HCA_COUNTER_NP_CNP_SENT, &sent));
+    CHECK(sent == 1);
+    pass_ns(60000);
+    CHECK(gw_qp_rate_mbps(&a.hca, &a.qp) == 18750);
+    OK(gw_hca_set_dcqcn(&a.hca, NULL));
+    CHECK(gw_qp_rate_mbps(&a.hca, &a.qp) == 25000);
+}
+
+static void default_dcqcn(void)
+{
+    struct gw_dcqcn_attr dcqcn = GW_DCQCN_DEFAULTS(100000);
+
+    OK(gw_hca_set_dcqcn(&a.hca, &dcqcn));
+}
+
 const struct test_case traffic_cases[] = {
     {"every_rc_operation", every_rc_operation},
     {"scattered_pages", scattered_pages},
@@ -267,6 +300,8 @@ const struct test_case traffic_cases[] = {
     {"only_solicited_messages_interrupt", only_solicited_messages_interrupt},
     {"shared_receive_queue", shared_receive_queue},
     {"drain_and_resume", drain_and_resume},
+    {"marks_slow_the_sender_down", marks_slow_the_sender_down},
+    {"default_dcqcn", default_dcqcn},
     {"write_to_python", write_to_python},
     {0},
 };
