@@ -188,6 +188,16 @@ def test_neither_the_next_packet_nor_a_sound_resend_shares_the_blame(name, numbe
     assert {one.frame for one in violations(altered(recording(name), number, alter))} == {number}
 
 
+@pytest.mark.parametrize(
+    ("operation", "expected"), [(Opcode.FETCH_ADD, []), (Opcode.COMPARE_SWAP, ["resend-differs"])]
+)
+def test_a_resent_atomic_may_differ_in_its_compare_field_if_it_ignores_that(operation, expected):
+    frames = altered(recording(ATOMICS), 3, field("atomic_eth", compare=0x1234))
+    for number in (1, 3):
+        frames = altered(frames, number, opcode(operation))
+    assert [finding.rule for finding in violations(frames)] == expected
+
+
 def test_an_ipv6_extension_header_may_not_precede_roce():
     frame = recording("rc_mixed_ipv6")[0].frame
     options = bytes([17, 0, 1, 4, 0, 0, 0, 0])

@@ -7,6 +7,8 @@ from goldwire.wire.opcodes import EXTENSION_SIZES
 _PARTITION_MASK = 0x7FFF
 #: The same in a RETH and in an AtomicETH.
 _ADDRESS, _RKEY = slice(0, 8), slice(8, 12)
+#: A FetchAdd ignores its Compare field, which Linux's Soft-RoCE leaves uninitialised.
+_COMPARE_OFFSET = 20
 _HEADER_NAMES = {
     "reth": "another RETH",
     "atomic_eth": "other atomic operands or another target",
@@ -27,6 +29,8 @@ def difference(original: Packet, resent: Packet) -> str | None:
     if original.info.operation is Operation.READ:
         return None  # it may ask for less, which `Read` judges
     offset, captured = 0, min(len(original.headers), len(resent.headers))
+    if original.info.operation is Operation.FETCH_ADD:
+        captured = min(captured, _COMPARE_OFFSET)
     for name in original.info.extensions:
         end = min(offset + EXTENSION_SIZES[name], captured)
         before, after = original.headers[offset:end], resent.headers[offset:end]
