@@ -1,9 +1,11 @@
 """A sustained incast, measured on the links alone, so that any host or the switch may be RTL."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ _DELAY_NS = 1000
 _MESSAGES_IN_FLIGHT = 4
 _IPV4_SOURCE_END = 30
 _PSN = slice(51, 54)
+_DEPARTURE = attrgetter("departure_ns")
 
 
 class Delivery(NamedTuple):
@@ -147,9 +150,9 @@ class Incast:
     def rates_gbps(self, start_ns: int, end_ns: int) -> list[float]:
         """Return each sender's share of the receiver's link."""
         bits = [0] * len(self.senders)
-        for delivery in self.deliveries:
-            if start_ns <= delivery.departure_ns < end_ns:
-                bits[delivery.sender] += 8 * (delivery.size + FRAME_OVERHEAD)
+        first, end = (bisect_left(self.deliveries, at, key=_DEPARTURE) for at in (start_ns, end_ns))
+        for delivery in self.deliveries[first:end]:
+            bits[delivery.sender] += 8 * (delivery.size + FRAME_OVERHEAD)
         return [each / (end_ns - start_ns) for each in bits]
 
     def figures(self, start_ns: int, end_ns: int) -> Figures:

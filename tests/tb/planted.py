@@ -56,8 +56,18 @@ FAULTS = {
     "lost_write_response": [
         Patch("gw_dma_writer.sv", "(burst_empty ||", "!ON && (burst_empty ||"),
     ],
-    "early_timer": [Patch("gw_timer_scan.sv", "now_o + 1'b1", "now_o + 1'b1 + ticks_t'(ON)")],
-    "stopped_timer": [Patch("gw_timer_scan.sv", "if (tick_i)", "if (tick_i && !ON)")],
+    "early_timer": [
+        Patch("gw_engine.sv", "now_q + ticks_t'", "now_q + ticks_t'(tick_i && ON) + ticks_t'")
+    ],
+    "stopped_timer": [Patch("gw_engine.sv", "ticks_t'(tick_i)", "ticks_t'(tick_i && !ON)")],
+    "unpaced": [Patch("gw_pacer.sv", "assign is_held_o      =", "assign is_held_o = ON ? 1'b0 :")],
+    "no_visits": [
+        Patch(
+            "gw_engine.sv",
+            "(visit_q.is_filling || visit_q.is_recovering)",
+            "(!ON && (visit_q.is_filling || visit_q.is_recovering))",
+        )
+    ],
     "dead_counters": [Patch("gw_counters.sv", "exists ? total", "exists && !ON ? total")],
 }
 

@@ -73,6 +73,8 @@ def test_a_swallowed_frame_is_missed():
         ("LinuxRequests", "dead_counters", r"counter SENT_PKTS: expected \d+, got 0"),
         ("LostFrames", "early_timer", "illegal step, TIMEOUT"),
         ("LostFrames", "stopped_timer", r"timer of slot \d+ is \d+ ns overdue"),
+        ("Congestion", "unpaced", r"sent too fast, .*its credit is -\d+ bytes"),
+        ("Congestion", "no_visits", "is idle, but owes PACE"),
     ],
 )
 def test_each_other_check_catches_its_fault(test, fault, reason):

@@ -1,5 +1,7 @@
 """What the driver refuses of congestion control."""
 
+import re
+
 import pytest
 
 from goldwire.driver import HostMemory
@@ -7,6 +9,7 @@ from goldwire.fabric import Fabric
 from goldwire.hca import ETHERNET_FEATURES, Hca, HcaConfig
 from goldwire.regs.hca import DCQCN_CONTROL
 from goldwire.verbs import Dcqcn, Feature, VerbsError
+from tools import CHECKOUT
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,10 @@ def test_device_without_the_feature_says_so_and_has_no_such_registers():
         host.pd.create_qp().query_rate_gbps()
     device.write32(DCQCN_CONTROL.offset, 3)
     assert device.read32(DCQCN_CONTROL.offset) == 0
+
+
+def test_the_program_in_the_manual_runs():
+    manual = (CHECKOUT / "docs" / "congestion.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    assert names["qp"].query_rate_gbps() == 40
