@@ -7,6 +7,7 @@ import click
 from systemrdl.messages import RDLCompileError
 
 from tools import CHECKOUT
+from tools.file_lists import file_lists
 from tools.regs.block import load_blocks
 from tools.regs.c import c_header
 from tools.regs.python import python_module
@@ -32,11 +33,13 @@ def generated_files(root: Path) -> dict[Path, str]:
 @click.option("--check", is_flag=True, help="Write nothing; fail on a stale file.")
 @click.option("--root", type=click.Path(path_type=Path), default=CHECKOUT, help="The checkout.")
 def main(check: bool, root: Path) -> None:
-    """Generate RTL, Python, C and reference pages from the SystemRDL."""
+    """Generate RTL, Python, C and reference pages from the SystemRDL, and the NIC's lists."""
     try:
         files = generated_files(root)
     except RDLCompileError:
         sys.exit(2)  # the compiler has printed the place and the cause
+    if root == CHECKOUT:
+        files |= file_lists()
     stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]
     for path in stale:
         if check:
