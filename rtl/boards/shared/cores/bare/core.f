@@ -1,0 +1,2 @@
+-F ../../shared.f
+gw_board_core.sv

@@ -1,0 +1,3 @@
+-F ../../../../flow/flow.f
+-F ../../shared.f
+gw_board_core.sv

@@ -1,0 +1,3 @@
+gw_ecp5_cells.sv
+gw_ecp5_pll.sv
+gw_ecp5_rgmii.sv
