@@ -1,4 +1,4 @@
-"""`make synth` and `make pnr`."""
+"""`make synth`, `make pnr` and `make bitstream`."""
 
 import itertools
 import sys
@@ -9,7 +9,9 @@ from rich.table import Table
 
 from goldwire.errors import GoldwireError, InputError
 from goldwire_tb.paths import cache_root
+from tools.boards import BoardDesign
 from tools.designs import named_designs
+from tools.synth.bitstream import build_bitstream
 from tools.synth.route import DEVICE, place_and_route
 from tools.synth.yosys import FAMILIES, synthesize
 
@@ -51,6 +53,20 @@ def route(top: str, config: str, mhz: float, seed: int) -> None:
     met = routed.mhz >= mhz
     print(f"{design}: {routed.mhz:.2f} MHz, target {mhz:g}: {'met' if met else 'MISSED'}")
     sys.exit(0 if met else 1)
+
+
+@app.command()
+@click.option("--board", default="ecpix5")
+@click.option("--core", default="hca")
+@click.option("--seed", default=1)
+def bitstream(board: str, core: str, seed: int) -> None:
+    """Build a board's bitstream, and fail if it does not fit or misses a clock rate."""
+    design = BoardDesign.of(board, core)
+    folder = cache_root() / "bitstream" / f"{board}-{core}"
+    print(f"Building {design}, in {folder} ...", flush=True)
+    outcome = build_bitstream(design, seed, folder)
+    print(*outcome.lines(), sep="\n")
+    sys.exit(0 if outcome.bitstream else 1)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def run_program(package: str, program: str, arguments: Sequence[str], folder: Pa
         executable = executable.with_name(f"yowasp-{program}")
         environment["PYTHONPATH"] = str(installation.prefix)
         environment["YOWASP_CACHE_DIR"] = str(installation.prefix / "cache")
-    log_path = folder / f"{package}.log"
+    log_path = folder / f"{program}.log"
     with log_path.open("w") as log:
         command = [str(executable), *arguments]
         result = subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log)

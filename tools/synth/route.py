@@ -5,13 +5,16 @@ folds its outputs into another, so that every port is timed to a flip-flop and n
 """
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tools.designs import NamedDesign, ports
 from tools.synth.programs import run_program
 from tools.synth.yosys import FAMILIES, NETLIST, synthesize
 
+REPORT = "report.json"
 DEVICE = "LFE5UM5G-85F-8BG554"
 _DEVICE_FLAGS = ("--um5g-85k", "--speed", "8", "--package", "CABGA554")
 
@@ -44,16 +47,21 @@ def place_and_route(design: NamedDesign, mhz: float, seed: int, folder: Path) ->
     shell = folder / f"{_SHELL_TOP}.sv"
     shell.write_text(_shell_source(design))
     synthesize(_SHELL_TOP, [*design.sources, shell], [], FAMILIES["ecp5"], folder)
-    options = ["--json", NETLIST, "--report", "report.json", "--seed", str(seed)]
+    options = ["--json", NETLIST, "--report", REPORT, "--seed", str(seed)]
     timing = ["--freq", str(mhz), "--timing-allow-fail"]
     run_program("nextpnr", "nextpnr-ecp5", [*_DEVICE_FLAGS, *options, *timing], folder)
-    report = json.loads((folder / "report.json").read_text())
-    used = {
+    report = json.loads((folder / REPORT).read_text())
+    slowest_mhz = min(clock["achieved"] for clock in report["fmax"].values())
+    return Routed(slowest_mhz, used_of_available(report))
+
+
+def used_of_available(report: Mapping[str, Any]) -> dict[str, tuple[int, int]]:
+    """Return the kinds of cell that nextpnr's report has in use."""
+    return {
         name: (cells["used"], cells["available"])
         for name, cells in report["utilization"].items()
         if cells["used"]
     }
-    return Routed(min(clock["achieved"] for clock in report["fmax"].values()), used)
 
 
 def _shell_source(design: NamedDesign) -> str:

@@ -1,0 +1,1 @@
+"""A board's top in simulation, at its pins."""
