@@ -101,8 +101,13 @@ def test_bad_frames_are_dropped_and_counted_by_cause(simulated):
         pong(payload) for payload in (b"NONE", b"SHOR", b"last")
     ]
     assert counters(simulated) == {
-        "rx_frames": 5, "rx_bad_fcs": 1, "rx_phy_errors": 2, "rx_runts": 1, "rx_overflows": 2,
-        "tx_frames": 3, "ping_replies": 3,
+        "rx_frames": 5,
+        "rx_bad_fcs": 1,
+        "rx_phy_errors": 2,
+        "rx_runts": 1,
+        "rx_overflows": 2,
+        "tx_frames": 3,
+        "ping_replies": 3,
     }
     assert simulated.leds()["red"] == FAULT_LED
     assert simulated.leds()["blue"] == TRAFFIC_LED

@@ -2,10 +2,10 @@
 
 from ipaddress import IPv4Address
 from math import ceil
-from struct import Struct
 
 from goldwire.board.device import Board
 from goldwire.board.errors import BoardError, CheckFailed
+from goldwire.bridge import discovery
 from goldwire.regs import board as regs
 from goldwire.regs.board import Window
 from goldwire.wire import (
@@ -24,10 +24,6 @@ BUFFER_BYTES = 2048
 LINE_MBPS = 1000
 
 _PREAMBLE_AND_GAP_BYTES = 20
-_BROADCAST = b"\xff" * 6
-_ARP = Struct("!6sH6s4s6s4s")
-_IPV4_OVER_ETHERNET = bytes.fromhex("000108000604")
-_ARP_REQUEST, _ARP_REPLY = 1, 2
 _ARP_TRIES = 5
 _DISCARD_PORT = 9
 _SLACK_NS = 100_000_000
@@ -82,14 +78,12 @@ def exchange(board: Board, frame: bytes, timeout_ns: int) -> bytes | None:
 
 def resolve(board: Board, host: IPv4Address, timeout_ns: int) -> bytes:
     """Return the MAC address of a host on the board's link."""
-    mac, own = board.mac, board.address
-    asking = _ARP.pack(_IPV4_OVER_ETHERNET, _ARP_REQUEST, mac, own.packed, bytes(6), host.packed)
-    request = Ethernet(_BROADCAST, mac, EtherType.ARP).pack() + asking
+    own = board.address
+    question = discovery.question(discovery.Station(own.packed, board.mac, None), host.packed)
     for _ in range(_ARP_TRIES):
-        if answer := exchange(board, request, timeout_ns // _ARP_TRIES):
-            _, operation, sender_mac, sender, _, _ = _ARP.unpack_from(answer, ETHERNET_SIZE)
-            if operation == _ARP_REPLY and sender == host.packed:
-                return bytes(sender_mac)
+        heard = discovery.parse(exchange(board, question, timeout_ns // _ARP_TRIES) or b"")
+        if heard and heard.sender.address == host.packed:
+            return heard.sender.mac
     raise CheckFailed(f"{host} does not answer ARP from {own}: are the two on one subnet?")
 
 
