@@ -10,7 +10,7 @@ switch = $(if $(filter-out 0,$(2)),$(1))
 
 DESIGN = $(call option,--top,$(TOP)) $(call option,--config,$(CONFIG))
 
-.PHONY: help setup sim test test-install lint recordings interop bench synth pnr generate format lock clean
+.PHONY: help setup sim test test-install lint recordings interop bench synth pnr bitstream generate format lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -50,6 +50,10 @@ synth: setup ## Report FPGA resources [TOP=module CONFIG=small|fast FAMILY=ecp5|
 
 pnr: setup ## Place and route on the ECP5-85F; fail on missed timing [TOP=module MHZ=n SEED=n]
 	@$(RUN) tools.synth route $(DESIGN) $(call option,--mhz,$(MHZ)) $(call option,--seed,$(SEED))
+
+bitstream: setup ## Build a board's bitstream; fail on missed timing [CORE=hca|flow|bare BOARD=ecpix5 SEED=n]
+	@$(RUN) tools.synth bitstream $(call option,--core,$(CORE)) $(call option,--board,$(BOARD)) \
+		$(call option,--seed,$(SEED))
 
 generate: setup ## Write the files that come from the SystemRDL
 	@$(RUN) tools.regs

@@ -6,6 +6,7 @@ import sys
 import click
 
 from goldwire_tb.toolchain import find_verilator
+from tools.boards import board_designs
 from tools.designs import NamedDesign, elaborate, named_designs
 
 
@@ -27,7 +28,9 @@ def passes_slang(design: NamedDesign) -> bool:
 @click.argument("config", required=False)
 def main(top: str | None, config: str | None) -> None:
     failures = 0
-    for design in named_designs(top, config):
+    boards = [d for d in board_designs() if top in (None, d.top) and config in (None, d.config)]
+    designs = [] if top and boards else named_designs(top, config)
+    for design in [*designs, *boards]:
         for tool, passes in (("verilator", passes_verilator), ("slang", passes_slang)):
             passed = passes(design)
             failures += not passed

@@ -5,20 +5,20 @@ import sys
 import click
 
 from goldwire import __version__
-from goldwire.cli import check, flow, ipt
+from goldwire.cli import board, check, flow, ipt
 from goldwire.errors import GoldwireError
 
 _UNUSABLE_INPUT = 2
 
 
 @click.group(
-    commands=[check.check, flow.flow, ipt.ipt],
+    commands=[board.board, check.check, flow.flow, ipt.ipt],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 fine, 1 a check failed, 2 unusable input or usage.",
 )
 @click.version_option(__version__, message="goldwire %(version)s")
 def app() -> None:
-    """Judge RDMA captures, read telemetry, and run traffic through Goldwire's model or its RTL."""
+    """Judge RDMA captures, read telemetry, run traffic through Goldwire, and control a board."""
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Every row of `make interop`, in the order in which they run."""
 
+from goldwire_tb.board import linux as board
 from goldwire_tb.interop import virtio_rows
 from goldwire_tb.interop.ovs import rows as ovs
 from goldwire_tb.interop.rdma import rows as rdma
@@ -9,4 +10,5 @@ ROWS: list[Row] = [
     *rdma.ROWS,
     *ovs.ROWS,
     *virtio_rows.ROWS,
+    *board.ROWS,
 ]
