@@ -77,7 +77,9 @@ module gw_virtio_command import gw_virtio_abi_pkg::*, gw_virtio_spec_pkg::*, gw_
 
   always_comb begin
     case (parse_q.code)
-      ControlPromiscuous, ControlAllMulticast: valid = features[FeatureControlRx] && data_bytes == 1;
+      ControlPromiscuous, ControlAllMulticast: begin
+        valid = features[FeatureControlRx] && data_bytes == 1;
+      end
       ControlSetTable:    valid = features[FeatureControlRx] && parse_q.list == Lists;
       ControlSetMac:      valid = features[FeatureControlMac] && data_bytes == length_t'(MacBytes);
       ControlAckAnnounce: valid = features[FeatureAnnounce] && data_bytes == 0;

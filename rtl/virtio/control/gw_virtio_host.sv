@@ -63,7 +63,8 @@ module gw_virtio_host import gw_virtio_abi_pkg::*, gw_virtio_spec_pkg::*, gw_vir
     case (vnic_command_e'(opcode[3:0]))
       VnicCommandAdd: begin
         allowed = !state_i.present;
-        valid = in_range(32'(settings.mtu), MinMtu, MaxMtu) && in_range(32'(settings.pairs), 1, Pairs)
+        valid = in_range(32'(settings.mtu), MinMtu, MaxMtu)
+            && in_range(32'(settings.pairs), 1, Pairs)
             && {settings.guest_address[PageW-1:0], settings.host_address[PageW-1:0]} == '0;
       end
       VnicCommandSetMtu: begin

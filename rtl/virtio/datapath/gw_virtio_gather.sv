@@ -121,7 +121,8 @@ module gw_virtio_gather
     if (frame_done) begin
       closing_q <= '{
         element: job.element, is_read: job.is_read, odd_start: header_q.csum_start[0],
-        outcome: !job.is_read ? job.refusal : malformed ? FrameOutcomeTxMalformed : FrameOutcomeTxSent,
+        outcome: !job.is_read ? job.refusal
+            : malformed ? FrameOutcomeTxMalformed : FrameOutcomeTxSent,
         departure: '{
           vnic: job.element.queue.vnic, length: job.length, discarded: malformed,
           has_checksum: wants_checksum, checksum_place: length_t'(place), checksum: '0

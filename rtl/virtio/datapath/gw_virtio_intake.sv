@@ -59,7 +59,8 @@ module gw_virtio_intake import gw_virtio_spec_pkg::*, gw_virtio_pkg::*; #(
       data: s_axis_rx_tdata, bytes: (LaneW + 1)'($countones(s_axis_rx_tkeep)),
       last: s_axis_rx_tlast, index: index_q, vnic: s_axis_rx_tdest, pair_hint: s_axis_rx_tuser
     };
-    if (index_q >= MaxBeats) entering.bytes = (LaneW + 1)'(index_q == MaxBeats && s_axis_rx_tkeep[0]);
+    if (index_q == MaxBeats) entering.bytes = (LaneW + 1)'(s_axis_rx_tkeep[0]);
+    if (index_q > MaxBeats) entering.bytes = '0;
   end
 
   gw_stream_stage #(.T(beat_t)) u_stage (
@@ -78,7 +79,8 @@ module gw_virtio_intake import gw_virtio_spec_pkg::*, gw_virtio_pkg::*; #(
   logic closing_q, arrival_room, described, packer_ready;
 
   assign known = '{
-    vnic: beat.vnic, pair_hint: beat.pair_hint, length: length_q + length_t'(beat.bytes), default: '0
+    vnic: beat.vnic, pair_hint: beat.pair_hint, length: length_q + length_t'(beat.bytes),
+    default: '0
   };
   assign beat_ready = packer_ready && (!closing_q || arrival_room);
 

@@ -49,6 +49,9 @@ module gw_virtio_reads
 );
   localparam int unsigned Batches = Outstanding / 4;
   localparam int unsigned RecordBytes = Lanes > 2 * MaxBatch ? Lanes : 2 * MaxBatch;
+  localparam int unsigned MaxUnderWay = 320 * Lanes;  // bytes
+
+  typedef logic [$clog2(MaxUnderWay+2**$bits(length_t))-1:0] under_way_t;
 
   typedef struct packed {
     logic is_fetch;
@@ -76,7 +79,7 @@ module gw_virtio_reads
   dma_range_t range;
   logic own_valid, head_valid, gather_valid, tag_room, range_valid, range_ready, unused_empty;
   logic [2:0] grant;
-  logic [1:0] unused_index;
+  under_way_t under_way_q;
 
   gw_stream_reg #(.T(fetch_t)) u_fetches (
     .clk_i, .rst_i,
@@ -99,14 +102,12 @@ module gw_virtio_reads
     .out_data_o (gather)
   );
 
-  gw_rr_arbiter #(.N(3)) u_arbiter (
-    .clk_i, .rst_i,
-    .req_i  ({gather_valid, head_valid && tag_room, own_valid && tag_room}),
-    .ready_i(range_ready),
-    .valid_o(range_valid),
-    .grant_o(grant),
-    .index_o(unused_index)
-  );
+  // Fetches are short and come first. They still queue behind the bytes under way, so those are
+  // held to what covers the latency of memory.
+  assign grant[0]    = own_valid && tag_room;
+  assign grant[1]    = head_valid && tag_room && !own_valid;
+  assign grant[2]    = gather_valid && grant[1:0] == '0 && under_way_q < under_way_t'(MaxUnderWay);
+  assign range_valid = grant != '0;
 
   assign fetch        = grant[1] ? head_fetch : own_fetch;
   assign purpose_in   = '{is_fetch: !grant[2], ends_chain: gather.last};
@@ -234,8 +235,10 @@ module gw_virtio_reads
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_i) failed_q <= 1'b0;
-    else if (arrives && bytes_room) failed_q <= arrived.error && !arrived.last;
+    if (arrives && bytes_room) failed_q <= arrived.error && !arrived.last;
+    under_way_q <= under_way_q + (grant[2] && range_ready ? under_way_t'(gather.length) : '0)
+        - (arrives && bytes_room ? under_way_t'(chunk.to) - under_way_t'(chunk.from) : '0);
+    if (rst_i) {failed_q, under_way_q} <= '0;
   end
 
   gw_stream_fifo #(.T(chunk_t), .Depth(Outstanding / 2)) u_chunks (

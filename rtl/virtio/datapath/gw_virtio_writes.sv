@@ -127,7 +127,9 @@ module gw_virtio_writes
       order.offset     = scatter.offset;
       order.length     = scatter.length;
       order.ends_frame = scatter.ends_frame;
-      order.prefix = '{num_buffers: 16'(scatter.buffers), data_valid: scatter.data_valid, default: '0};
+      order.prefix     = '{
+        num_buffers: 16'(scatter.buffers), data_valid: scatter.data_valid, default: '0
+      };
     end
   end
 
@@ -198,8 +200,8 @@ module gw_virtio_writes
 
   assign owner        = states_i[piece.order.tag.queue.vnic];
   assign range.length = dma_length_t'(piece.order.length);
-  assign range.addr   = piece.order.tag.kind == StoreLog ? owner.log_address + 64'(piece.order.offset)
-                                                         : bus_address(owner.window, piece.order.offset);
+  assign range.addr   = piece.order.tag.kind == StoreLog
+      ? owner.log_address + 64'(piece.order.offset) : bus_address(owner.window, piece.order.offset);
   assign last_byte = $bits(last_byte)'(piece.order.offset[PageW-1:0])
       + $bits(last_byte)'(piece.order.length) - 1'b1;
   assign writing = '{piece.order.tag, piece.order.offset[PageW+:32], last_byte[PageW+:3] + 1'b1};

@@ -1,9 +1,9 @@
 // Pairs received frames with buffers, and takes chains from transmit and control queues, in turns.
 //
 // It first scans the prefetched segments, and then decides in one cycle, from the state of that
-// cycle. Only then does it hand the segments on, so a frame is placed whole or not at all. It starts
-// only when its outputs have room for the longest chain, and so never stalls. Five cycles for a
-// frame in one buffer, and three for each further buffer.
+// cycle. Only then does it hand the segments on, so a frame is placed whole or not at all. It
+// starts only when its outputs have room for the longest chain, and so never stalls. Five cycles
+// for a frame in one buffer, and three for each further buffer.
 module gw_virtio_dispatch import gw_virtio_abi_pkg::*, gw_virtio_spec_pkg::*, gw_virtio_pkg::*; #(
   parameter  int unsigned Vnics  = 2,
   parameter  int unsigned Pairs  = 2,
@@ -107,8 +107,8 @@ module gw_virtio_dispatch import gw_virtio_abi_pkg::*, gw_virtio_spec_pkg::*, gw
   assign active_pairs   = states_i[arrival_i.vnic].device.active_pairs;
 
   assign receive_queue.vnic   = arrival_i.vnic;
-  assign receive_queue.number = active_pairs > 1 ? {pairs_t'(arrival_i.pair_hint) % active_pairs, 1'b0}
-                                                 : '0;
+  assign receive_queue.number = active_pairs > 1
+      ? {pairs_t'(arrival_i.pair_hint) % active_pairs, 1'b0} : '0;
 
   // ---- The decision
 

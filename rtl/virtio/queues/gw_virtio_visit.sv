@@ -104,7 +104,8 @@ module gw_virtio_visit import gw_virtio_spec_pkg::*, gw_virtio_pkg::*; (
       context_o.open_reads = context_i.open_reads + 8'(count);
       fetches_o            = 1'b1;
       fetch_o.tag.kind     = FetchEntries;
-      fetch_o.offset       = rings.available + offset_t'(RingEntryOffset) + offset_t'({entry, 1'd0});
+      fetch_o.offset       = rings.available + offset_t'(RingEntryOffset)
+          + offset_t'({entry, 1'd0});
       fetch_o.length       = 6'(count << 1);
     end else if (wants_arm && store_ready_i) begin
       context_o.poll   = PollArming;
