@@ -125,14 +125,16 @@ def test_vnics_come_and_go_under_traffic(kind, open_rig):
     assert steady.fault is None
 
 
-def test_a_removed_vnic_cannot_touch_its_successor(rig):
+def test_a_removed_vnic_leaves_nothing_to_its_successor(rig):
     old = rig.add()
+    old.memory.write(MEMORY_BYTES - 6, b"secret")
     old.remove()
     new = rig.add()
     assert (new.number, new.window) == (old.number, old.window)
     with pytest.raises(VirtioError, match="has been removed"):
         old.suspend()
     assert not new.suspended
+    assert new.memory.read(MEMORY_BYTES - 6, 6) == bytes(6)
 
 
 def test_the_device_refuses_bad_commands_by_itself(rig):

@@ -197,6 +197,10 @@ def test_a_vnic_migrates_under_load_and_no_frame_is_lost_or_doubled(open_rig, he
         load.step()
         assert 0 < migration.copy_dirty_pages() < MEMORY_BYTES // 4096 // 4
     load.burst(20)  # the guest pauses with frames in its rings, and on their way to it
+    old.suspend()
+    migration.copy_dirty_pages()
+    everything = 1 << 32, MEMORY_BYTES
+    assert migration.target.memory.read(*everything) == old.memory.read(*everything)
     new = migration.finish()
     load.left += source.sent()
     left_before = len(load.left)

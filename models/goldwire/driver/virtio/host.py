@@ -32,6 +32,7 @@ class HostDriver:
         self._memory = memory
         self._free = Allocator(region.stop)
         self._free.reserve(0, region.start)
+        self._untouched = region.start  # the first address that has never been handed out
 
     def add_vnic(
         self,
@@ -67,8 +68,8 @@ class HostDriver:
                 self._free.free(*block)
 
         try:
-            blocks.append((self._claim(memory_bytes, host_address), memory_bytes))
-            blocks.append((self._claim(pages, None), pages))
+            blocks.append((self._claim(memory_bytes, host_address, clear=True), memory_bytes))
+            blocks.append((self._claim(pages, None, clear=False), pages))
             (window, _), (log, _) = blocks
             config = VnicConfig(mac, mtu, guest_address, window, pages, pairs, bool(suspended))
             execute(self._bus, VnicCommand.ADD, number, record=config.pack())
@@ -113,15 +114,21 @@ class HostDriver:
                 return number
         raise VirtioError(f"all {self.max_vnics} vNICs of the device are in use")
 
-    def _claim(self, length: int, address: int | None) -> int:
+    def _claim(self, length: int, address: int | None, *, clear: bool) -> int:
         if address is None:
             address = self._free.allocate(length, alignment=PAGE_BYTES)
             if address is None:
                 raise VirtioError(f"host memory has no room for {length} more bytes")
-            return address
-        _check_pages("host_address", address, 0, _ADDRESSES - length)
-        if not self._free.reserve(address, length):
-            raise VirtioError(f"the {length} bytes at {address:#x} are in use, or are not memory")
+            if clear:  # no guest may find what an earlier one left
+                for page in range(address, min(address + length, self._untouched), PAGE_BYTES):
+                    self._memory.write(page, bytes(PAGE_BYTES))
+        else:
+            _check_pages("host_address", address, 0, _ADDRESSES - length)
+            if not self._free.reserve(address, length):
+                raise VirtioError(
+                    f"the {length} bytes at {address:#x} are in use, or are not memory"
+                )
+        self._untouched = max(self._untouched, address + length)
         return address
 
 
