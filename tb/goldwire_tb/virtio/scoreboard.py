@@ -6,7 +6,7 @@ from pyuvm import uvm_component, uvm_scoreboard
 
 from goldwire.driver import DmaMemory
 from goldwire.hca import IllegalStep
-from goldwire.regs.virtio import COMMAND, VNICS, FrameOutcome, VnicCommand
+from goldwire.regs.virtio import COMMAND, VNICS, FrameOutcome, VnicCommand, VnicFault
 from goldwire.virtio.lockstep import Kind, Lockstep, Step
 from goldwire_tb.agents import Frame, MemoryRead, MemoryWrite, RegisterAccess, Sample
 from goldwire_tb.scoreboards.frames import FrameComparer
@@ -114,7 +114,11 @@ class VirtioScoreboard(uvm_scoreboard):
                 self._report.fail(f"{pin}: expected {expected:#b}, got {actual:#b}")
 
     def _access(self) -> None:
-        if drained := self._registers.on_access_step():
+        sound = [vnic for vnic in self._model.vnics.values() if not vnic.settings.fault]
+        drained = self._registers.on_access_step()
+        if any(vnic.settings.fault == VnicFault.RING for vnic in sound):
+            self.seen[VnicFault.RING.name] += 1
+        if drained:
             self._memory.check_landed(drained, "as a write that stops the vNIC takes effect")
         self._memory.follow_logs(finished=False)
 
