@@ -4,12 +4,14 @@ import struct
 from contextlib import nullcontext
 from random import Random
 
+import pytest
+
 from goldwire.driver.virtio import GuestDriver, HostDriver
 from goldwire.virtio import Virtio
 from goldwire.virtio.spec import ALL_FEATURES
 from tests.hca.memories import FailingMemory, WatchedMemory, _FailingView
 
-KINDS = ["model"]
+KINDS = ["model", pytest.param("small", marks=pytest.mark.rtl)]
 
 MAC = bytes.fromhex("020000000001")
 OTHER_MAC = bytes.fromhex("020000000002")

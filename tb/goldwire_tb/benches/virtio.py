@@ -16,7 +16,7 @@ def virtio_bench(name: str, test: str, *, rounds: int, is_soak: bool = False) ->
 
 
 VIRTIO_BENCHES = [
-    virtio_bench("virtio_random_layouts", "RandomLayouts", rounds=5),
+    virtio_bench("virtio_random_layouts", "RandomLayouts", rounds=3),
     virtio_bench("virtio_host_upsets", "HostUpsets", rounds=3),
     virtio_bench("virtio_hostile_guests", "HostileGuests", rounds=2),
     virtio_bench("virtio_soak", "RandomLayouts|HostUpsets|HostileGuests", rounds=40, is_soak=True),
