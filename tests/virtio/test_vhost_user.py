@@ -83,6 +83,10 @@ class FrontEnd:
         self.ram[BUFFERS : BUFFERS + 12 + len(data)] = bytes(12) + data
         return self.offer(ring, BUFFERS, 12 + len(data))
 
+    def kick_with_a_plain_file(self):
+        self.tell(SET_KICK, "Q", 1, files=[self._closing(os.memfd_create("empty"))])
+        self.server.poll()
+
     def raised(self, request):
         """The rings whose event of this kind has been raised since the last call."""
         rings = []
@@ -181,6 +185,7 @@ def test_a_front_end_may_go_and_another_come(open_bench):
         (lambda front: front.tell(SET_NUM, "II", 0, 6), "rings cannot be used"),
         (lambda front: front.tell(SET_ADDR, "IIQQQQ", 0, 0, 16, 16, 16, 0), "in no region"),
         (lambda front: front.tell(SET_KICK, "Q", 0x100), "needs a file"),
+        (FrontEnd.kick_with_a_plain_file, "the file for the kicks of ring 1 has ended"),
         (lambda front: front.tell(SET_MEM_TABLE, "II", 1, 0), "1 regions came with 0 files"),
         (lambda front: front.share_ram(size=2 * RAM_BYTES), "beyond the end of its file"),
         (lambda front: front.share_ram(guest=1 << 40), "not whole pages below"),

@@ -36,7 +36,7 @@ class Ring:
 
     def raise_event(self, request: Request) -> None:
         if request in self.events:
-            with suppress(BlockingIOError):  # it is raised already
+            with suppress(OSError):  # it is raised already, or nobody listens
                 os.eventfd_write(self.events[request], 1)
 
     def close(self) -> None:

@@ -44,6 +44,7 @@ class VhostUserServer:
                 f"{len(paths)} sockets are too many for {self._host.max_vnics} vNICs"
             )
         self._sessions: dict[int, Session] = {}
+        self._sent: list[Sent] = []  # kept over an error, which costs the others no frame
         with ExitStack() as stack:
             self._listeners = [_listen(Path(path), stack) for path in paths]
             self._stack = stack.pop_all()
@@ -70,27 +71,27 @@ class VhostUserServer:
 
         A front end that breaks the protocol is dropped, and VhostUserError says why.
         """
-        sent = self._run()
-        kicks = {
-            ring.kick: (session, index)
-            for session in self._sessions.values()
+        self._run()
+        # For each file, its vNIC and the ring that it kicks. Kicks come first, because a request
+        # may close their files.
+        files: dict[int, tuple[int, int | None]] = {
+            ring.kick: (number, index)
+            for number, session in self._sessions.items()
             for index, ring in enumerate(session.rings)
             if session.vnic and ring.kick is not None and ring.is_live
         }
-        sockets = {self._socket(number).fileno(): number for number in range(len(self._listeners))}
-        ready, _, _ = select.select([*kicks, *sockets], [], [], 0 if sent else timeout_s)
-        # Kicks first, because a request may close their files.
-        for session, index in (kicks[each] for each in ready if each in kicks):
-            session.forward_kick(index)
-        for number in (sockets[each] for each in ready if each in sockets):
-            self._serve(number)
-        return sent + self._run()
+        for number, listener in enumerate(self._listeners):
+            session = self._sessions.get(number)
+            files[(session.connection if session else listener).fileno()] = number, None
+        ready, _, _ = select.select(files, [], [], 0 if self._sent else timeout_s)
+        for file, (number, ring_index) in files.items():
+            if file in ready:
+                self._serve(number, ring_index)
+        self._run()
+        sent, self._sent = self._sent, []
+        return sent
 
-    def _socket(self, number: int) -> socket.socket:
-        session = self._sessions.get(number)
-        return session.connection if session else self._listeners[number]
-
-    def _serve(self, number: int) -> None:
+    def _serve(self, number: int, kicked: int | None) -> None:
         if number not in self._sessions:
             connection, _ = self._listeners[number].accept()
             connection.settimeout(_PATIENCE_S)
@@ -98,6 +99,9 @@ class VhostUserServer:
             return
         session = self._sessions[number]
         try:
+            if kicked is not None:
+                session.forward_kick(kicked)
+                return
             while select.select([session.connection], [], [], 0)[0]:
                 if not session.serve_request():
                     self._sessions.pop(number).close()
@@ -107,13 +111,12 @@ class VhostUserServer:
             self._sessions.pop(number).close()
             raise VhostUserError(f"vNIC {number}: {error}") from None
 
-    def _run(self) -> list[Sent]:
-        sent = self._device.run()
+    def _run(self) -> None:
+        self._sent += self._device.run()
         interrupts = self._device.interrupts
         for number, session in self._sessions.items():
             if session.vnic and interrupts >> number & 1:
                 session.forward_interrupt()
-        return sent
 
 
 def _listen(path: Path, stack: ExitStack) -> socket.socket:

@@ -86,7 +86,8 @@ class Session:
     def forward_kick(self, index: int) -> None:
         kick = self.rings[index].kick
         assert kick is not None and self.vnic is not None
-        os.eventfd_read(kick)
+        if len(os.read(kick, WORD.size)) != WORD.size:
+            raise VhostUserError(f"the file for the kicks of ring {index} has ended")
         self.vnic.registers.write32(Mmio.QUEUE_NOTIFY, index)
 
     def forward_interrupt(self) -> None:
