@@ -3,5 +3,6 @@
 from goldwire_tb.benches.bench import Bench
 from goldwire_tb.benches.flow import FLOW_BENCHES
 from goldwire_tb.benches.hca import HCA_BENCHES
+from goldwire_tb.benches.virtio import VIRTIO_BENCHES
 
-BENCHES: list[Bench] = [*HCA_BENCHES, *FLOW_BENCHES]
+BENCHES: list[Bench] = [*HCA_BENCHES, *FLOW_BENCHES, *VIRTIO_BENCHES]
