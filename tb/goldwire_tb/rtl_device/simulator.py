@@ -6,7 +6,7 @@ import os
 import socket
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,9 @@ from goldwire.errors import GoldwireError
 from goldwire_tb.launcher import Design, simulate
 
 _ACCEPT_POLL_S = 0.1
+
+#: An operation and its arguments.
+Call = tuple[str, tuple[Any, ...]]
 
 
 class Service(NamedTuple):
@@ -34,7 +37,7 @@ class Simulator:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._queued: list[tuple[str, tuple[object, ...]]] = []
+        self._queued: list[Call] = []
         self._failure: Exception | None = None
         with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
             address = str(Path(folder) / "device")
@@ -106,14 +109,20 @@ class Simulator:
 
 def serve(address: str, perform: Callable[..., object]) -> None:
     """Inside the simulator: answer with `perform(operation, *arguments)` to the last call."""
+    for calls, answer in requests(address):
+        results = [perform(operation, *arguments) for operation, arguments in calls]
+        answer(results[-1])
+
+
+def requests(address: str) -> Iterator[tuple[list[Call], Callable[[object], None]]]:
+    """Inside the simulator: yield each batch of calls, and the function that answers it."""
     with Client(address) as connection:
         while True:
             try:
                 calls = connection.recv()
             except EOFError:
                 return
-            results = [perform(operation, *arguments) for operation, arguments in calls]
-            connection.send(results[-1])
+            yield calls, connection.send
 
 
 @atexit.register

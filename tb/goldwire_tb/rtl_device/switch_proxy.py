@@ -19,7 +19,7 @@ from goldwire.flow import (
     Settings,
 )
 from goldwire.flow.rule import all_actions
-from goldwire.switch import Classifier, Domain, QueueConfig
+from goldwire.switch import Classifier, Domain, QueueConfig, Role
 from goldwire.switch.config import check_integer
 from goldwire.switch.controls import AnySwitch, Duty, check_later
 from goldwire.telemetry import ReportRoute
@@ -65,7 +65,7 @@ class RtlSwitch(AnySwitch):
 
     def close(self) -> None:
         """Check that the RTL owes nothing and that its counters are the model's."""
-        if self._simulator and self._simulator.is_running:
+        if self._simulator and self._is_open:
             self._call("close")
             self._simulator.give_back()
         self._simulator = None
@@ -97,11 +97,17 @@ class RtlSwitch(AnySwitch):
         frame: bytes | None = self._call("transmit", self._checked_port(port))
         return frame
 
+    @property
+    def _is_open(self) -> bool:
+        return self._simulator is not None and self._simulator.is_running
+
     def _set_link(self, port: int, up: bool, rate_gbps: float | None) -> None:
         # A fabric that is closed after its switch still pulls the cables.
-        if up or (self._simulator and self._simulator.is_running):
-            self._call("set_link", port, up, rate_gbps)
-        Pipeline.set_link(self._pipeline, port, up=up)
+        if not (up or self._is_open):
+            return
+        if rate_gbps is not None:
+            self._call("control", "configure_link", [port], {"rate_gbps": rate_gbps})
+        self._pipeline.set_link(port, up=up)
 
     def _set_queues(self, ports: Sequence[int], priority: int, config: QueueConfig) -> None:
         self._call("control", "configure_queue", [priority, config], {"ports": ports})
@@ -116,7 +122,7 @@ class RtlSwitch(AnySwitch):
         self._call("control", "set_collector", [route], {"port": port})
 
     def _set_port_duty(self, port: int, duty: Duty) -> None:
-        if self._simulator and self._simulator.is_running:
+        if duty.role is not Role.EGRESS or self._is_open:  # as when a cable is pulled
             self._call("control", "set_role", [], {"port": port, **duty._asdict()})
 
     def _set_mark_duty(self, mark: int, duty: Duty | None) -> None:
@@ -127,7 +133,7 @@ class RtlSwitch(AnySwitch):
         return dict(self._call("counters", port, priority))
 
     def _call(self, operation: str, *arguments: object) -> Any:
-        if self._simulator is None:
+        if self._simulator is None or not self._is_open:
             raise GoldwireError("the switch is closed")
         reply: Reply = self._simulator.call(operation, self._now_ns, self.latency_ns, *arguments)
         self._deadline_ns = reply.deadline_ns
@@ -162,7 +168,7 @@ class _RemotePipeline(Pipeline):
 
     def set_link(self, port: int, *, up: bool) -> None:
         super().set_link(port, up=up)
-        self._call("set_link", port, up, None)
+        self._call("set_link", port, bool(up))
 
     def set_meter(self, meter: int, rate: Rate | None) -> None:
         _refuse_if(rate, "meters")

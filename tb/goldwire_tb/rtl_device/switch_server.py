@@ -11,7 +11,7 @@ from goldwire.switch.port import Port
 from goldwire_tb.agents import Frame
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.flow.scoreboard import Way
-from goldwire_tb.rtl_device.simulator import serve
+from goldwire_tb.rtl_device.simulator import requests
 from goldwire_tb.rtl_device.switch_calls import Refusal, Reply
 from goldwire_tb.switch.env import SwitchEnv
 
@@ -31,30 +31,40 @@ class Node(HarnessTest):
         self.env.scoreboard.on_upcall = self._upcalls.append
 
     async def body(self) -> None:
-        await self.env.bus.run(lambda: serve(self.settings["address"], self._perform))
+        # Only the driver's calls go to a thread, which costs more than most frames do.
+        batches = requests(self.settings["address"])
+        for [(operation, (now_ns, latency_ns, *arguments))], answer in batches:
+            self._latency_ns = latency_ns
+            result = await self._perform(operation, now_ns, *arguments)
+            ready = [port.number for port in self.env.model.steps.ports if self._is_ready(port)]
+            answer(Reply(result, ready, min(self._deadlines(), default=None)))
 
     def report_phase(self) -> None:
         """A program need not send a frame."""
 
-    def _perform(self, operation: str, now_ns: int, latency_ns: int, *arguments: Any) -> Reply:
-        block_on = self.env.bus.block_on
+    async def _perform(self, operation: str, now_ns: int, *arguments: Any) -> object:
+        env = self.env
         result: object = None
-        self._latency_ns = latency_ns
-        match operation:
-            case "open":
-                block_on(self._open, *arguments)
-            case "look" | "receive" | "transmit" | "close":
-                result = block_on(self._step, operation, now_ns, *arguments)
+        if operation == "open":
+            await self._open(*arguments)
+        await self._advance_to(now_ns)
+        match operation, arguments:
+            case "open" | "look", _:
+                return None
+            case "transmit", (port,):
+                return await self._transmit(env.model.steps.ports[port])
+            case "receive", (port, frame):
+                env.sources[port].send(frame)
+            case "set_link", (port, up):
+                env.set_link(port, up=up)
+            case "counters", (port, priority) if arguments not in env.driver.used_queues():
+                return env.model.counters(port=port, priority=priority)
+            case "close", ():
+                await env.check_counters()
             case _:
-                block_on(self._advance_to, now_ns)
-                try:
-                    result = self._drive(operation, *arguments)
-                except (FlowError, ValueError) as error:
-                    result = Refusal.of(error)
-                block_on(self.env.settle)
-        ports = self.env.model.steps.ports
-        ready = [port.number for port in ports if self._is_ready(port)]
-        return Reply(result, ready, min(self._deadlines(), default=None))
+                result = await env.run(lambda: self._drive_or_refuse(operation, *arguments))
+        await env.settle()
+        return result
 
     async def _open(self, node_id: int, repeat_command: str) -> None:
         self.report.restart(repeat_command)
@@ -65,18 +75,6 @@ class Node(HarnessTest):
         await self.env.reset()
         await self.env.start(node_id)
 
-    async def _step(self, operation: str, now_ns: int, *arguments: Any) -> bytes | None:
-        await self._advance_to(now_ns)
-        match operation, arguments:
-            case "receive", (port, frame):
-                self.env.sources[port].send(frame)
-                await self.env.settle()
-            case "transmit", (port,):
-                return await self._transmit(self.env.model.steps.ports[port])
-            case "close", ():
-                await self.env.check_counters()
-        return None
-
     async def _transmit(self, port: Port) -> bytes | None:
         while not self._sent:
             # The RTL is asked even if the model has nothing, so that a frame too many shows.
@@ -85,20 +83,20 @@ class Node(HarnessTest):
                 return None
         return self._sent.pop()
 
+    def _drive_or_refuse(self, operation: str, *arguments: Any) -> object:
+        try:
+            return self._drive(operation, *arguments)
+        except (FlowError, ValueError) as error:
+            return Refusal.of(error)
+
     def _drive(self, operation: str, *arguments: Any) -> object:
         driver = self.env.driver
         pipeline = driver.pipeline
         match operation, arguments:
             case "control", (name, positional, options):
                 return getattr(driver, name)(*positional, **options)
-            case "set_link", (port, up, rate_gbps):
-                if rate_gbps is not None:
-                    driver.configure_link(port, rate_gbps=rate_gbps)
-                self.env.bus.block_on(self._set_link, port, up)
             case "counters", (port, priority):
-                if (port, priority) in driver.used_queues():
-                    return driver.checked_counters(port, priority)
-                return self.env.model.counters(port=port, priority=priority)
+                return driver.checked_counters(port, priority)
             case "drops", ():
                 return driver.checked_drops(driver.used_queues())
             case "pipeline_drops", ():
@@ -118,9 +116,6 @@ class Node(HarnessTest):
             case _:
                 getattr(pipeline, operation)(*arguments)
         return None
-
-    async def _set_link(self, port: int, up: bool) -> None:
-        self.env.set_link(port, up=up)
 
     async def _advance_to(self, now_ns: int) -> None:
         """Stop at each timer on the way, as the model's own schedule does."""

@@ -1,6 +1,7 @@
 """Random settings and traffic through the switch in real time, with the scoreboard on."""
 
 from collections import Counter
+from itertools import cycle
 
 import pyuvm
 
@@ -36,6 +37,7 @@ class RandomSwitching(SwitchTest):
         self._random = self.harness.random("stimulus")
         self._maker = RandomSettings(self.harness.random("settings"), self.env.ports)
         self._features = set(self.settings["features"])
+        self._has_collector = cycle([True, True, False])
         traffic = Traffic(self.harness.random("traffic"))
         if "ipt" in self._features:
             domain = self._maker.domain()
@@ -96,7 +98,7 @@ class RandomSwitching(SwitchTest):
             driver.set_role(None, mark=mark)
             if self._random.random() < 0.8:
                 driver.set_role(mark=mark, **maker.duty()._asdict())
-        route = maker.report_route() if self._random.random() < 0.85 else None
+        route = maker.report_route() if next(self._has_collector) else None
         driver.set_collector(route, port=maker.port())
 
     def _queue_config(self, priority: int) -> QueueConfig:

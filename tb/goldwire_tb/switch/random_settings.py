@@ -39,7 +39,10 @@ class RandomSettings:
             rule = f"priority {priority} transfer pattern {pattern} / end actions {self._actions()}"
             lines.append(f"flow create 0 {rule} / end")
         decap = f"vxlan vni is {TUNNEL_IDS[0]} / end actions vxlan_decap / port_id id {busy}"
-        return "\n".join([*lines, f"flow create 0 transfer pattern {decap} / end"])
+        upcall = f"eth dst is {MACS[3]} / ipv6 / end actions queue index 1 / port_id id {busy}"
+        lines.append(f"flow create 0 transfer pattern {decap} / end")
+        lines.append(f"flow create 0 priority 4 transfer pattern {upcall} / end")
+        return "\n".join(lines)
 
     def port(self) -> int:
         return self._random.randrange(self._ports)
