@@ -56,9 +56,14 @@ def rules(switch, *lines):
     Console(switch.pipeline).run("\n".join(lines))
 
 
+def new_switch(node_id, **options):
+    """The `on_both` fixture puts RTL in its place."""
+    return Switch(node_id, **options)
+
+
 def to_port_one(**options):
     """Return a lone switch without latency that sends everything out of port 1."""
-    switch = Switch(7, **{"ports": 4, "latency_ns": 0, **options})
+    switch = new_switch(7, **{"ports": 4, "latency_ns": 0, **options})
     rules(switch, "flow create 0 priority 9 transfer pattern end actions port_id id 1 / end")
     return switch
 
@@ -72,7 +77,7 @@ class Chain:
 
     def __init__(self, length=3, *, rate_gbps=100, **monitor):
         self.fabric = fabric = Fabric()
-        self.switches = [fabric.add_switch(Switch(n + 1, ports=5)) for n in range(length)]
+        self.switches = [fabric.add_switch(new_switch(n + 1, ports=5)) for n in range(length)]
         self.first, self.last = self.switches[0], self.switches[-1]
         self.source, self.sink, self.collector = RawPort(), RawPort(), RawPort()
         lefts = [self.source, *((switch, 1) for switch in self.switches)]

@@ -53,3 +53,12 @@ def test_the_marker_cannot_change_under_queued_probes():
         switch.set_domain(None)
     assert drain(switch) == [packet()]
     switch.set_domain(None)
+
+
+def test_a_flood_of_misses_is_counted_and_leaves_room_for_lacp():
+    switch = Switch(1, latency_ns=0)
+    miss, lacp = packet(), bytes.fromhex("0180c2000002 020000000001 880901") + bytes(109)
+    for frame in [miss] * 1030 + [lacp]:
+        switch.receive(2, frame)
+    assert [(up.port, up.data) for up in switch.take_upcalls()] == [(2, miss)] * 1024 + [(2, lacp)]
+    assert (switch.take_upcalls(), switch.drops()) == ([], {"upcall_overflow": 6})

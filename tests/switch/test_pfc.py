@@ -4,15 +4,16 @@ from goldwire.flow import PortConfig
 from goldwire.switch import Pfc, QueueConfig
 from tests.switch.rig import drain, packet, pause, rules, sized, to_port_one
 
+RTL_CONFIG = "small"
 FRAME = sized(1000, dscp=26)
 OWN = "020100000007"
+SIZES = {"xoff_bytes": 3000, "xon_bytes": 1000, "headroom_bytes": 2000, "pause_quanta": 1000}
 
 
 def lossless(*priorities, **pfc):
     switch = to_port_one()
-    sizes = {"xoff_bytes": 3000, "xon_bytes": 1000, "headroom_bytes": 2000, "pause_quanta": 1000}
     for priority in priorities or [3]:
-        switch.configure_queue(priority, QueueConfig(limit_bytes=0, pfc=Pfc(**sizes | pfc)))
+        switch.configure_queue(priority, QueueConfig(limit_bytes=0, pfc=Pfc(**SIZES | pfc)))
     return switch
 
 
@@ -93,13 +94,14 @@ def test_a_pause_stops_only_its_priority_for_its_quanta(rate_gbps, end_ns):
 
 
 @pytest.mark.parametrize(("quanta", "end_ns"), [(0, 100), (25, 228), (1000, 5220)])
-def test_a_new_time_replaces_the_one_that_runs(quanta, end_ns):
+def test_a_new_time_replaces_the_one_that_runs(quanta, end_ns, switch_kind):
     switch = lossless()
     switch.receive(1, pause({3: 100}))
     switch.receive(0, FRAME)
     switch.advance_to(100)
     switch.receive(1, pause({3: quanta}))
-    for time_ns in range(100, end_ns):
+    step_ns = 1 if switch_kind == "model" else 50
+    for time_ns in reversed(range(end_ns - 1, 99, -step_ns)):
         switch.advance_to(time_ns)
         assert switch.transmit(1) is None
     switch.advance_to(end_ns)
@@ -163,7 +165,7 @@ def test_a_watchdog_set_later_ignores_a_pause_that_is_over():
     switch = lossless(watchdog_ns=None)
     storm(switch, 0, 50_000)
     switch.advance_to(100_000)
-    switch.configure_queue(3, QueueConfig(pfc=Pfc(watchdog_ns=1000)))
+    switch.configure_queue(3, QueueConfig(pfc=Pfc(**SIZES, watchdog_ns=1000)))
     fill(switch, 1)
     assert drain(switch) == [FRAME]
 

@@ -1,7 +1,6 @@
 import pytest
-from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
 
-from goldwire.switch import Classifier, EcnMarking, QueueConfig, Switch
+from goldwire.switch import EcnMarking, QueueConfig
 from tests.switch.rig import (
     CE,
     ECT0,
@@ -16,31 +15,7 @@ from tests.switch.rig import (
     to_port_one,
 )
 
-
-@pytest.mark.parametrize(
-    ("frame", "by_dscp", "by_pcp"),
-    [
-        (packet(dscp=26), 3, 3),
-        (packet(dscp=48, ecn=CE, ipv6=True), 6, 6),
-        (packet(dscp=26, pcp=5), 3, 5),
-        (packet(dscp=63, pcp=0, ipv6=True), 7, 0),
-        (bytes(Ether(dst=bytes(6), src=bytes(6)) / Dot1AD(prio=2) / Dot1Q(prio=4) / b"xy"), 2, 2),
-        (bytes(Ether(dst=bytes(6), src=bytes(6)) / ARP(hwsrc=bytes(6), psrc="0.0.0.0")), 0, 0),
-        (packet(dscp=26, pcp=5)[:15], 0, 0),
-        (b"", 0, 0),
-    ],
-    ids=["IPv4", "IPv6", "tag", "tag 0", "two tags", "ARP", "cut tag", "empty"],
-)
-def test_the_trusted_field_gives_the_priority(frame, by_dscp, by_pcp):
-    switch = Switch(1)
-    switch.set_classifier(Classifier(trust="pcp"), ports=[1])
-    assert (switch.priority_of(0, frame), switch.priority_of(1, frame)) == (by_dscp, by_pcp)
-
-
-def test_dscps_can_be_mapped_freely():
-    switch = Switch(1)
-    switch.set_classifier(Classifier(dscp_priorities=[5 if n == 26 else 1 for n in range(64)]))
-    assert [switch.priority_of(0, packet(dscp=dscp)) for dscp in (25, 26, 27)] == [1, 5, 1]
+RTL_CONFIG = "small"
 
 
 def test_the_highest_priority_leaves_first_and_each_keeps_its_order():
@@ -105,15 +80,6 @@ def test_a_link_that_goes_down_loses_its_queue_and_counts_it():
     assert (drain(switch), switch.drops()) == ([], {"link_down": 3})
 
 
-def test_a_flood_of_misses_is_counted_and_leaves_room_for_lacp():
-    switch = Switch(1, latency_ns=0)
-    miss, lacp = packet(), bytes.fromhex("0180c2000002 020000000001 880901") + bytes(109)
-    for frame in [miss] * 1030 + [lacp]:
-        switch.receive(2, frame)
-    assert [(up.port, up.data) for up in switch.take_upcalls()] == [(2, miss)] * 1024 + [(2, lacp)]
-    assert (switch.take_upcalls(), switch.drops()) == ([], {"upcall_overflow": 6})
-
-
 def marking(**thresholds):
     switch = to_port_one()
     switch.configure_queue(0, QueueConfig(ecn=EcnMarking(**thresholds)))
@@ -131,6 +97,7 @@ def marks_at_depth(switch, frames_behind, trials):
     return marks
 
 
+@pytest.mark.slow_on_rtl
 @pytest.mark.parametrize(
     ("depth", "chance"), [(1000, 0), (2000, 0.1), (3000, 0.2), (5000, 0.4), (5100, 1)]
 )

@@ -25,6 +25,9 @@ from tests.switch.rig import (
     sized,
 )
 
+RTL_CONFIG = "fast"
+pytestmark = pytest.mark.slow_on_rtl
+
 PAYLOAD = bytes(range(251)) * 2
 MARKER = bytes(IptBlock())[:8]
 LIKE_A_PROBE = bytes(IptBlock(discard=1, hops=[IptHop(node=66)])) + b"mine"

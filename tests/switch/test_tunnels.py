@@ -20,6 +20,9 @@ from tests.switch.rig import (
     sized,
 )
 
+RTL_CONFIG = "fast"
+pytestmark = pytest.mark.slow_on_rtl
+
 FAR_END = "02:aa:00:00:00:03"
 IPV4_ENDS = "ip-version ipv4 {} ip-src 198.51.100.1 ip-dst 198.51.100.2"
 IPV6_ENDS = "ip-version ipv6 {} ip-src 2001:db8:f::1 ip-dst 2001:db8:f::2"
