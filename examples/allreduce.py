@@ -3,24 +3,34 @@
     python examples/allreduce.py --out out --slow-node 103
     goldwire ipt out/reports.pcap
 
-The spines have the node IDs 101 to 104, and the leaves count from 1.
+The spines have the node IDs 101 to 104, and the leaves count from 1. With `--rtl 1 103` those
+two switches are the RTL in a simulator, which needs `goldwire_tb`.
 """
 
 import argparse
 import sys
 from array import array
 from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
+from typing import TYPE_CHECKING, NamedTuple
 
 from goldwire.errors import InputError
 from goldwire.fabric import Fabric, Host, RawPort
 from goldwire.switch import EcnMarking, Pfc, QueueConfig, Role, Switch
 from goldwire.verbs import QP, Access, AHAttr, RecvWR, SendWR, WcStatus, WrOpcode, connect_qps
 
+if TYPE_CHECKING:
+    from goldwire_tb.rtl_device import RtlSwitch
+
 SPINE_IDS = (101, 102, 103, 104)
 HOSTS_PER_LEAF = 8
 MAX_HOSTS = 256
+# The RTL has eight ports.
+HOSTS_PER_RTL_LEAF = 3
+MAX_RTL_HOSTS = 24
 SLOW_LATENCY_NS = 5_500
 
 RDMA_PRIORITY = 3
@@ -34,6 +44,21 @@ CHUNK_ELEMENTS = 128
 CHUNK_BYTES = 8 * CHUNK_ELEMENTS
 # Small rings go round several times, so that the collector has enough to judge by.
 LEAST_MESSAGES = 2000
+LEAST_RTL_MESSAGES = 200
+
+
+class Plan(NamedTuple):
+    hosts: int
+    slow_node: int | None
+    rtl_nodes: Sequence[int]
+
+    @property
+    def hosts_per_leaf(self) -> int:
+        return HOSTS_PER_RTL_LEAF if self.rtl_nodes else HOSTS_PER_LEAF
+
+    @property
+    def leaf_ids(self) -> range:
+        return range(1, 1 + max(2, -(-self.hosts // self.hosts_per_leaf)))
 
 
 class Rank:
@@ -95,25 +120,29 @@ def all_reduce(ranks: Sequence[Rank]) -> None:
             rank.finish_step(add=step < size - 1)
 
 
-def leaf_ids(hosts: int) -> range:
-    return range(1, 1 + max(2, -(-hosts // HOSTS_PER_LEAF)))
+def make_switch(node_id: int, ports: int, plan: Plan, stack: ExitStack) -> "Switch | RtlSwitch":
+    if node_id not in plan.rtl_nodes:
+        return Switch(node_id, ports=ports)
+    from goldwire_tb.rtl_device import RtlSwitch
+
+    return stack.enter_context(RtlSwitch(node_id, ports=ports))
 
 
-def build(fabric: Fabric, host_count: int, slow_node: int | None, capture: Path) -> list[Host]:
-    leaf_ports = HOSTS_PER_LEAF + len(SPINE_IDS) + 1  # the last is for the collector
-    leaves = [Switch(node_id, ports=leaf_ports) for node_id in leaf_ids(host_count)]
-    spines = [Switch(node_id, ports=len(leaves)) for node_id in SPINE_IDS]
+def build(fabric: Fabric, plan: Plan, capture: Path, stack: ExitStack) -> list[Host]:
+    leaf_ports = plan.hosts_per_leaf + len(SPINE_IDS) + 1  # the last is for the collector
+    leaves = [make_switch(node_id, leaf_ports, plan, stack) for node_id in plan.leaf_ids]
+    spines = [make_switch(node_id, len(leaves), plan, stack) for node_id in SPINE_IDS]
     for switch in leaves + spines:
         fabric.add_switch(switch)
         switch.configure_queue(RDMA_PRIORITY, QueueConfig(ecn=EcnMarking(), pfc=Pfc()))
-        if switch.node_id == slow_node:
+        if switch.node_id == plan.slow_node:
             switch.latency_ns = SLOW_LATENCY_NS
     for leaf in leaves:
         for number, spine in enumerate(spines):
-            fabric.link((leaf, HOSTS_PER_LEAF + number), spine)
+            fabric.link((leaf, plan.hosts_per_leaf + number), spine)
 
     hosts = []
-    for number in range(host_count):
+    for number in range(plan.hosts):
         # Neighbours in the ring sit on different leaves, so that their traffic crosses a spine.
         port, leaf_number = divmod(number, len(leaves))
         leaf = leaves[leaf_number]
@@ -127,11 +156,12 @@ def build(fabric: Fabric, host_count: int, slow_node: int | None, capture: Path)
     return hosts
 
 
-def run(host_count: int, slow_node: int | None, capture: Path) -> None:
-    random = Random(0)
-    rounds = -(-LEAST_MESSAGES // (2 * (host_count - 1) * host_count))
-    with Fabric() as fabric:
-        ranks = [Rank(host, host_count) for host in build(fabric, host_count, slow_node, capture)]
+def run(plan: Plan, capture: Path) -> None:
+    random, host_count = Random(0), plan.hosts
+    messages = LEAST_RTL_MESSAGES if plan.rtl_nodes else LEAST_MESSAGES
+    rounds = -(-messages // (2 * (host_count - 1) * host_count))
+    with ExitStack() as stack, Fabric() as fabric:
+        ranks = [Rank(host, host_count) for host in build(fabric, plan, capture, stack)]
         for number, rank in enumerate(ranks):
             rank.connect(ranks[(number + 1) % host_count])
         for _ in range(rounds):
@@ -152,17 +182,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="A ring all-reduce on a leaf-spine fabric.")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for reports.pcap")
     parser.add_argument("--slow-node", type=int, metavar="ID", help="a switch that takes 5 us more")
-    parser.add_argument("--hosts", type=int, default=64, metavar="N", help="64 by default")
+    parser.add_argument("--hosts", type=int, metavar="N", help="64 by default, 4 with --rtl")
+    parser.add_argument("--rtl", type=int, nargs="+", default=[], metavar="ID", help="RTL switches")
     options = parser.parse_args()
-    if not 2 <= options.hosts <= MAX_HOSTS:
-        parser.error(f"--hosts must be from 2 to {MAX_HOSTS}, not {options.hosts}")
-    leaves = leaf_ids(options.hosts)
-    if options.slow_node not in (None, *leaves, *SPINE_IDS):
-        known = f"the leaves are 1 to {leaves[-1]}, and the spines 101 to 104"
-        parser.error(f"--slow-node {options.slow_node} is no switch: {known}")
+    usual, most = (4, MAX_RTL_HOSTS) if options.rtl else (64, MAX_HOSTS)
+    plan = Plan(usual if options.hosts is None else options.hosts, options.slow_node, options.rtl)
+    if not 2 <= plan.hosts <= most:
+        parser.error(f"--hosts must be from 2 to {most}, not {plan.hosts}")
+    for flag, node_id in [("--slow-node", plan.slow_node), *(("--rtl", n) for n in options.rtl)]:
+        if node_id not in (None, *plan.leaf_ids, *SPINE_IDS):
+            known = f"the leaves are 1 to {plan.leaf_ids[-1]}, and the spines 101 to 104"
+            parser.error(f"{flag} {node_id} is no switch: {known}")
+    if options.rtl and not find_spec("cocotb"):
+        parser.error("--rtl needs the testbench: install goldwire[sim]")
     try:
         options.out.mkdir(parents=True, exist_ok=True)
-        run(options.hosts, options.slow_node, options.out / "reports.pcap")
+        run(plan, options.out / "reports.pcap")
     except (OSError, InputError) as error:
         parser.error(f"--out: {error}")
 

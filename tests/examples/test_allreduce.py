@@ -21,13 +21,29 @@ def allreduce(monkeypatch, capsys, tmp_path):
     return start
 
 
-@pytest.mark.parametrize(("hosts", "slow_node"), [(8, None), (8, 103), (17, 101)])
-def test_the_reports_alone_name_the_slow_spine(allreduce, tmp_path, hosts, slow_node):
-    output = allreduce("--hosts", hosts, *(["--slow-node", slow_node] if slow_node else []))
+# A leaf starts the traces of its own hosts and ends the others. A spine passes them on.
+RTL_IN_EVERY_ROLE = ["--rtl", 1, 103]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "slow_node", "options"),
+    [
+        (8, None, []),
+        (8, 103, []),
+        (17, 101, []),
+        pytest.param(4, None, RTL_IN_EVERY_ROLE, marks=pytest.mark.rtl),
+        pytest.param(4, 103, RTL_IN_EVERY_ROLE, marks=pytest.mark.rtl),
+    ],
+)
+def test_the_reports_alone_name_the_slow_spine(allreduce, tmp_path, hosts, slow_node, options):
+    slowness = ["--slow-node", slow_node] if slow_node else []
+    output = allreduce("--hosts", hosts, *slowness, *options)
     assert output.startswith(f"the sums are right on all {hosts} hosts")
     capture = tmp_path / "new" / "out" / "reports.pcap"
     blocks = [parse_report(frame).block for frame in read_frames(capture)]
     assert {block.hops[1].node for block in blocks} == {101, 102, 103, 104}
+    if options:
+        assert {(1, 103, 2), (2, 103, 1)} <= {tuple(hop.node for hop in b.hops) for b in blocks}
 
     collector = subprocess.run(
         [GOLDWIRE, "ipt", capture, "--json"], capture_output=True, check=True
@@ -59,6 +75,8 @@ def test_a_wrong_sum_fails_the_run(allreduce, monkeypatch):
     [
         (["--slow-node", 105], "--slow-node 105 is no switch"),
         (["--hosts", 1], "--hosts must be from 2"),
+        (["--rtl", 1, 3], "--rtl 3 is no switch"),
+        (["--rtl", 1, "--hosts", 25], "--hosts must be from 2 to 24"),
         (["--out", __file__], "--out: "),
     ],
 )
