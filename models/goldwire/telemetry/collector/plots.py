@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from math import floor, log10
 from typing import NamedTuple
 
+from goldwire.markup import Markup, element
 from goldwire.telemetry.collector.analysis import HopFigures
-from goldwire.telemetry.collector.markup import Markup, element
 from goldwire.telemetry.collector.statistics import percentile
 from goldwire.telemetry.collector.wording import time_text
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from goldwire.markup import Markup, element
 from goldwire.telemetry.collector.analysis import Analysis, p99
-from goldwire.telemetry.collector.markup import Markup, element
 from goldwire.telemetry.collector.wording import time_text
 from goldwire.text import counted
 
