@@ -2,19 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from goldwire.cli.flow_input import NUMBER, Arrival, Capture, arrivals
 from goldwire.cli.flow_output import OutputFolder
 from goldwire.errors import InputError
+from goldwire.extras import require_testbench
 from goldwire.flow import Console, Counts, DropReason, Emitted, Pipeline, Rule
 from goldwire.flow.explain import describe_emitted
 from goldwire.flow.testpmd.text import read_rules
 
 _CHECK_FAILED = 1
-_SIM_PACKAGES = ("cocotb", "pyuvm", "scapy")
 
 _Write = Callable[[Emitted, int], None]
 
@@ -120,8 +119,7 @@ class _ModelRun:
 
 
 def _simulate(text: str, source: str, frames: Iterable[Arrival], write: _Write) -> _Totals:
-    if not all(find_spec(package) for package in _SIM_PACKAGES):
-        raise InputError("--rtl needs the testbench: pip install 'goldwire[sim]'")
+    require_testbench("--rtl")
     from goldwire_tb.flow.replay import replay
     from goldwire_tb.launcher import SimulationFailed
 

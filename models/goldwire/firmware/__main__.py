@@ -3,19 +3,18 @@
 import sys
 import tempfile
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from goldwire.driver import HostMemory
 from goldwire.errors import GoldwireError, InputError
+from goldwire.extras import require_testbench
 from goldwire.fabric import Device, Fabric
 from goldwire.firmware import build, run
 from goldwire.hca import Hca
 
 _CHECK_FAILED, _UNUSABLE_INPUT = 1, 2
-_SIM_PACKAGES = ("cocotb", "pyuvm")
 _PATH = click.Path(readable=False, path_type=Path)
 
 
@@ -44,8 +43,7 @@ def main(
 
 
 def _rtl(stack: ExitStack) -> Device:
-    if not all(find_spec(package) for package in _SIM_PACKAGES):
-        raise InputError("--rtl needs the testbench: pip install 'goldwire[sim]'")
+    require_testbench("--rtl")
     from goldwire_tb.rtl_device import RtlDevice
 
     return stack.enter_context(RtlDevice())
