@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from goldwire.errors import GoldwireError, InputError
-from goldwire_tb.benches.bench import Bench
+from goldwire.errors import GoldwireError
+from goldwire_tb.benches.bench import Bench, Job, select
 from goldwire_tb.benches.registry import BENCHES
 from goldwire_tb.launcher import SimulationFailed, SimulationResult, build
 from goldwire_tb.launcher.run import DEFAULT_SEED
@@ -22,41 +22,17 @@ from goldwire_tb.toolchain import find_verilator
 _FAILED, _UNUSABLE_INPUT = 1, 2
 
 
-class _Job(NamedTuple):
-    bench: Bench
-    config: str
-
-    def __str__(self) -> str:
-        return f"{self.bench.name} ({self.config})"
-
-
 class _Row(NamedTuple):
-    job: _Job
+    job: Job
     result: SimulationResult | SimulationFailed
     seconds: float
-
-
-def _select(benches: Sequence[Bench], test: str, config: str | None) -> list[_Job]:
-    named = [b for b in benches if test == b.name or (test in b.name and not b.is_soak)]
-    if not named:
-        raise InputError(f"no test's name contains {test!r}: {_listed(b.name for b in benches)}")
-    jobs = [_Job(bench, name) for bench in named for name in bench.configs]
-    chosen = [job for job in jobs if config in (None, job.config)]
-    if not chosen:
-        known = _listed(job.config for job in jobs)
-        raise InputError(f"no such test runs in the configuration {config!r}: {known}")
-    return chosen
-
-
-def _listed(names: Iterable[str]) -> str:
-    return "there are " + ", ".join(dict.fromkeys(names))
 
 
 def _progress(text: str) -> None:
     sys.stderr.write(text + "\n")  # one write, since threads share the stream
 
 
-def _build(job: _Job, waves: bool) -> SimulationFailed | None:
+def _build(job: Job, waves: bool) -> SimulationFailed | None:
     design = job.bench.design(job.config)
     _progress(f"building {design.top} ({job.config}), unless it is cached")
     try:
@@ -66,7 +42,7 @@ def _build(job: _Job, waves: bool) -> SimulationFailed | None:
     return None
 
 
-def _run(job: _Job, seed: int, waves: bool) -> _Row:
+def _run(job: Job, seed: int, waves: bool) -> _Row:
     started = time.monotonic()
     result: SimulationResult | SimulationFailed
     try:
@@ -77,7 +53,7 @@ def _run(job: _Job, seed: int, waves: bool) -> _Row:
     return _Row(job, result, time.monotonic() - started)
 
 
-def _run_all(jobs: list[_Job], seed: int, waves: bool) -> list[_Row]:
+def _run_all(jobs: list[Job], seed: int, waves: bool) -> list[_Row]:
     """Build each design first, so that no core waits for a lock and the times are the tests'."""
     find_verilator()  # once, before the threads could each start to install it
     designs = {(job.bench.design, job.config): job for job in jobs}
@@ -85,7 +61,7 @@ def _run_all(jobs: list[_Job], seed: int, waves: bool) -> list[_Row]:
         built = pool.map(lambda job: _build(job, waves), designs.values())
         broken = dict(zip(designs, built, strict=True))
 
-        def run(job: _Job) -> _Row:
+        def run(job: Job) -> _Row:
             failure = broken[job.bench.design, job.config]
             return _Row(job, failure, 0) if failure else _run(job, seed, waves)
 
@@ -110,7 +86,7 @@ def run_benches(
 ) -> bool:
     """Run the chosen benches, print each failure and then the table, and say whether all passed."""
     started = time.monotonic()
-    rows = _run_all(_select(benches, test, config), seed, waves)
+    rows = _run_all(select(benches, test, config), seed, waves)
     passed = [row.result for row in rows if isinstance(row.result, SimulationResult)]
     for job, result, _ in rows:
         if isinstance(result, SimulationFailed):

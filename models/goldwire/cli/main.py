@@ -5,14 +5,14 @@ import sys
 import click
 
 from goldwire import __version__
-from goldwire.cli import board, check, flow, ipt
+from goldwire.cli import board, check, flow, ipt, regress
 from goldwire.errors import GoldwireError
 
 _UNUSABLE_INPUT = 2
 
 
 @click.group(
-    commands=[board.board, check.check, flow.flow, ipt.ipt],
+    commands=[board.board, check.check, flow.flow, ipt.ipt, regress.regress],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 fine, 1 a check failed, 2 unusable input or usage.",
 )

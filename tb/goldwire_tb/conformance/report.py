@@ -1,6 +1,5 @@
 """The table and the JUnit file. Both are current after every test, in case the simulator dies."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
@@ -11,9 +10,9 @@ from xml.etree import ElementTree
 from goldwire.errors import InputError
 from goldwire_tb.conformance.case import Case
 from goldwire_tb.conformance.declaration import Declaration
+from goldwire_tb.junit import junit_text
 
 _SUITE = "conformance"
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class Verdict(StrEnum):
@@ -82,21 +81,8 @@ class Report:
 
     def _write(self) -> None:
         (self._folder / "report.txt").write_text(self.table() + "\n", encoding="utf-8")
-        counts = self._counts()
-        root = ElementTree.Element("testsuites")
-        suite = ElementTree.SubElement(
-            root,
-            "testsuite",
-            name=_SUITE,
-            tests=str(len(self._cases)),
-            failures=str(counts[Verdict.FAIL]),
-            errors="0",
-            skipped=str(counts[Verdict.NOT_SUPPORTED] + counts[Verdict.NOT_RUN]),
-        )
-        suite.extend(self._test_case(case) for case in self._cases)
-        ElementTree.indent(root)
-        xml = ElementTree.tostring(root, encoding="unicode", xml_declaration=True)
-        (self._folder / "junit.xml").write_text(_NOT_IN_XML.sub("?", xml) + "\n", encoding="utf-8")
+        cases = [self._test_case(case) for case in self._cases]
+        (self._folder / "junit.xml").write_text(junit_text(_SUITE, cases), encoding="utf-8")
 
     def _test_case(self, case: Case) -> ElementTree.Element:
         verdict, detail = self.results[case.name]

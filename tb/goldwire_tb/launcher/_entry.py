@@ -1,10 +1,14 @@
 """The module that cocotb loads: the user's tests, each with a limit of simulated time."""
 
+import ctypes
+import signal
 from importlib import import_module
 
 from cocotb.regression import Test, TestGenerator
 
 from goldwire_tb.launcher.context import RunContext
+
+_PR_SET_PDEATHSIG = 1
 
 
 def _limited_tests(context: RunContext) -> dict[str, Test | TestGenerator]:
@@ -16,4 +20,6 @@ def _limited_tests(context: RunContext) -> dict[str, Test | TestGenerator]:
     return tests
 
 
+# A simulator that outlived a killed launcher would write into the folder of the next run.
+ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 globals().update(_limited_tests(RunContext.current()))

@@ -48,6 +48,10 @@ class SimulationFailed(GoldwireError):
         return waves if waves.exists() else None
 
 
+class SimulatorKilled(SimulationFailed):
+    """A signal from outside ended the simulator, which says nothing about the design."""
+
+
 def read_outcomes(results_file: Path) -> tuple[Outcome, ...]:
     """The tests in cocotb's JUnit file, without those that it skipped."""
     cases = ElementTree.parse(results_file).iter("testcase")

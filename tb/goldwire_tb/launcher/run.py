@@ -25,6 +25,7 @@ from goldwire_tb.launcher.results import (
     Outcome,
     SimulationFailed,
     SimulationResult,
+    SimulatorKilled,
     first_error,
     read_outcomes,
 )
@@ -33,6 +34,7 @@ from goldwire_tb.paths import cache_root
 DEFAULT_SEED = 1
 _RESULTS_FILE = "results.xml"
 _VERILATOR_SEEDS = 2**31 - 1
+_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def simulate(
@@ -157,7 +159,8 @@ def _judge(status: int, results_file: Path, log: Path) -> tuple[Outcome, ...]:
     if status != 0:
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         reason = f"the simulator crashed ({ending}): {first_error(log)}"
-        raise SimulationFailed(reason, log, outcomes)
+        kind = SimulatorKilled if -status in _SIGNALS_FROM_OUTSIDE else SimulationFailed
+        raise kind(reason, log, outcomes)
     if failures:
         raise SimulationFailed("\n".join(failures), log, outcomes)
     if not outcomes:

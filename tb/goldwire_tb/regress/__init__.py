@@ -1,0 +1,1 @@
+"""What `goldwire regress` does. See docs/regress.md."""
