@@ -12,6 +12,7 @@ from goldwire_tb.paths import cache_root
 from tools.boards import BoardDesign
 from tools.designs import named_designs
 from tools.synth.bitstream import build_bitstream
+from tools.synth.by_module import synthesize_by_module
 from tools.synth.route import DEVICE, place_and_route
 from tools.synth.yosys import FAMILIES, synthesize
 
@@ -32,8 +33,13 @@ def resources(top: str | None, config: str, family: str | None) -> None:
         target = FAMILIES[name]
         folder = cache_root() / "synth" / f"{design.top}-{design.config}-{name}"
         print(f"Synthesizing {design} for {target.title}, in {folder} ...", flush=True)
-        amounts = synthesize(design.top, design.sources, design.overrides, target, folder)
-        table.add_row(str(design), target.title, *(f"{amount:,g}" for amount in amounts.values()))
+        if design.parameters.get("ParallelSearch"):  # a million flip-flops of wildcard rules
+            amounts = synthesize_by_module(design, target, folder, folder.with_name(name))
+        else:
+            amounts = synthesize(design.top, design.sources, design.overrides, target, folder)
+        table.add_row(
+            str(design), target.title, *(f"{amount:,.10g}" for amount in amounts.values())
+        )
     Console(width=100).print(table)
 
 

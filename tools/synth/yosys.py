@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from tools.synth.programs import run_program
 
 NETLIST = "netlist.json"
 
-_SYNTH_XCUP = "synth_xilinx -family xcup -flatten -noiopad -top TOP"
+_SYNTH_XCUP = "synth_xilinx -family xcup -noiopad OPTIONS"
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,25 @@ class Family:
     """How to synthesize for a family, and how much of each resource its cells take."""
 
     title: str
-    commands: Sequence[str]  # TOP stands for the top module's name
+    commands: Sequence[str]  # OPTIONS stands for the top's name and the choice of flattening
+    flat_option: str
+    hierarchy_option: str
     resources: Mapping[str, Mapping[str, float]]
+
+    def script(self, top: str, *, flatten: bool) -> list[str]:
+        options = f"-top {top} {self.flat_option if flatten else self.hierarchy_option}"
+        return [command.replace("OPTIONS", options) for command in self.commands]
+
+    def amounts(self, cells: Mapping[str, int]) -> dict[str, float]:
+        return {name: _amount(cells, weights) for name, weights in self.resources.items()}
 
 
 FAMILIES = {
     "ecp5": Family(
         title="ECP5",
-        commands=[f"synth_ecp5 -json {NETLIST} -top TOP"],
+        commands=[f"synth_ecp5 -json {NETLIST} OPTIONS"],
+        flat_option="",
+        hierarchy_option="-noflatten",
         resources={
             "LUTs": {"LUT4": 1, "CCU2C": 2},
             "LUTs as RAM": {"TRELLIS_DPR16X4": 6},
@@ -43,6 +55,8 @@ FAMILIES = {
             'setattr -set ram_style "block" t:$mem_v2 r:SIZE>256 %i',
             f"{_SYNTH_XCUP} -run map_memory:",
         ],
+        flat_option="-flatten",
+        hierarchy_option="",
         resources={
             "LUTs": {"LUT[1-6]": 1, "INV": 1},
             "LUTs as RAM": {
@@ -72,19 +86,27 @@ def synthesize(
     top: str, sources: Sequence[Path], overrides: Sequence[str], family: Family, folder: Path
 ) -> dict[str, float]:
     """Return the amount of each resource. The log and the netlist stay in `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
+    script = [read_command(top, sources, overrides, folder), *family.script(top, flatten=True)]
+    return family.amounts(cell_counts(script, folder)["design"]["num_cells_by_type"])
+
+
+def read_command(top: str, sources: Sequence[Path], options: Sequence[str], folder: Path) -> str:
     # Relative paths keep a space in the checkout's name out of the script.
     files = [os.path.relpath(source, folder) for source in sources]
-    script = [
-        # The WebAssembly build of Yosys has no threads.
-        " ".join(["read_slang -j 1 --ignore-assertions --top", top, *overrides, *files]),
-        *(command.replace("TOP", top) for command in family.commands),
-        "tee -o cells.json stat -json",
-    ]
+    # The WebAssembly build of Yosys has no threads.
+    return " ".join(["read_slang -j 1 --ignore-assertions --top", top, *options, *files])
+
+
+def run_script(script: Sequence[str], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / "synth.ys").write_text("\n".join(script) + "\n")
     run_program("yosys", "yosys", ["-s", "synth.ys"], folder)
-    cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
-    return {name: _amount(cells, weights) for name, weights in family.resources.items()}
+
+
+def cell_counts(script: Sequence[str], folder: Path) -> Any:
+    """Run a script, and return Yosys's statistics of the result."""
+    run_script([*script, "tee -o cells.json stat -json"], folder)
+    return json.loads((folder / "cells.json").read_text())
 
 
 def _amount(cells: Mapping[str, int], weights: Mapping[str, float]) -> float:
