@@ -23,6 +23,8 @@ from goldwire_tb.scoreboards.hca import HcaScoreboard
 from goldwire_tb.scoreboards.report import Report
 
 MEMORY_SIZE = 1 << 48  # it is sparse, and scattered pages then use most bits of an address
+#: For any harness that has a `gw_hca` in it.
+TRACE_WORD_SOURCE = Path(__file__).parent / "hdl" / "gw_tb_hca_word.sv"
 _QUIET_CYCLES = 16
 _SCAN_CYCLES_PER_QP = 2
 _TRACE_CYCLES = 4  # a step reaches the scoreboard so long after the time at which it was decided
@@ -35,7 +37,7 @@ _LATENCIES = [*_SHORT_LATENCIES, (20, 60), (0, 250), (200, 200)]
 
 def hca_design(config: str) -> Design:
     harness = Path(__file__).parent / "hdl" / "gw_hca_harness.sv"
-    sources = [*source_list("hca/hca.f"), *agent_sources(), harness]
+    sources = [*source_list("hca/hca.f"), *agent_sources(), TRACE_WORD_SOURCE, harness]
     return Design("gw_hca_harness", sources, configuration("gw_hca", config))
 
 
@@ -90,16 +92,19 @@ class HcaEnv(uvm_env):
     def connect_phase(self) -> None:
         self.rx.subscribe(self.report.record)
         self.tx.subscribe(self.report.record)
-        self.rx.subscribe(self.scoreboard.on_frame_in)
-        self.tx.subscribe(self.scoreboard.on_frame_out)
+        self._connect_scoreboard()
         self.tx.subscribe(lambda frame: self._outbox.append(frame.data))
-        self.registers.subscribe(self.scoreboard.on_register)
-        self.dma.subscribe(self.scoreboard.on_memory_write)
-        self.dma.subscribe(self.scoreboard.on_memory_read, port=self.dma.read_ap)
         self.trace.subscribe(self.scoreboard.on_step)
         self.trace.subscribe(self._count_step)
         for agent in (self.rx, self.tx, self.dma, self.trace):
             agent.subscribe(self._note_progress)
+
+    def _connect_scoreboard(self) -> None:
+        self.rx.subscribe(self.scoreboard.on_frame_in)
+        self.tx.subscribe(self.scoreboard.on_frame_out)
+        self.registers.subscribe(self.scoreboard.on_register)
+        self.dma.subscribe(self.scoreboard.on_memory_write)
+        self.dma.subscribe(self.scoreboard.on_memory_read, port=self.dma.read_ap)
 
     @property
     def is_quiet(self) -> bool:

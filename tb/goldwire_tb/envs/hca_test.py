@@ -13,6 +13,7 @@ _PRESSURE_LASTS_CYCLES = 3000
 class HcaTest(HarnessTest):
     """Runs `program`, which is synchronous, under backpressure that keeps changing."""
 
+    env_class = HcaEnv
     #: Whether nothing is lost or refused, so that the HCA must never send a packet twice.
     clean_link = False
     under_pressure = True
@@ -21,7 +22,7 @@ class HcaTest(HarnessTest):
 
     def build_phase(self) -> None:
         super().build_phase()
-        self.env = HcaEnv("env", self, self.harness, self.report)
+        self.env = self.env_class("env", self, self.harness, self.report)
         self.random = self.harness.random("stimulus")
         self.fabric = Fabric()
         self.device = SimulatedHca(self.env)

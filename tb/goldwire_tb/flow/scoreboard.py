@@ -13,6 +13,7 @@ from goldwire_tb.scoreboards.report import Report
 _MARKED = 1 << 8
 _QUEUED = 1 << 9
 _QUEUE_SHIFT = 16
+_QUEUE_MASK = 0xFFFF
 _MARK_SHIFT = 32
 
 
@@ -41,6 +42,11 @@ def _tuser(emitted: Emitted, in_port: int) -> int:
     if emitted.queue is not None:
         user |= _QUEUED | emitted.queue << _QUEUE_SHIFT
     return user
+
+
+def queue_of(user: int) -> int | None:
+    """Return the queue that a frame's `tuser` names, if any."""
+    return user >> _QUEUE_SHIFT & _QUEUE_MASK if user & _QUEUED else None
 
 
 class FlowScoreboard(uvm_scoreboard):

@@ -38,7 +38,7 @@ module gw_hca_harness #(
   logic        m_axi_awready, m_axi_wready, m_axi_bready, m_axi_arready, m_axi_rready;
 
   logic [39:0] ticks_q;
-  logic [1:0][39:0] step_ticks_q;  // the engine reads the time two cycles before it traces a step
+  logic [63:0] step_word;
   logic        tick_i, busy;
 
   gw_hca #(
@@ -56,10 +56,11 @@ module gw_hca_harness #(
   );
   gw_tb_axil_master registers (.*);
   gw_tb_axi_memory #(DataW) memory (.*);
-  gw_tb_probe #(64) trace (
-    .clk_i, .rst_i, .valid(hca.step_valid),
-    .word({step_ticks_q[1], 8'(hca.step_kind), hca.step_slot})
+  gw_tb_hca_word step (
+    .clk_i, .rst_i, .ticks_i(ticks_q), .kind_i(8'(hca.step_kind)), .slot_i(hca.step_slot),
+    .word_o(step_word)
   );
+  gw_tb_probe #(64) trace (.clk_i, .rst_i, .valid(hca.step_valid), .word(step_word));
 
   assign tick_i = ticks_q < tick_limit_i;
   assign busy = !hca.quiet || hca.step_valid || s_axis_rx_tvalid || m_axis_tx_tvalid
@@ -67,7 +68,6 @@ module gw_hca_harness #(
 
   always_ff @(posedge clk_i) begin
     ticks_q <= rst_i ? '0 : ticks_q + 40'(tick_i);
-    step_ticks_q <= rst_i ? '0 : {step_ticks_q[0], ticks_q};
     if (rst_i || busy) quiet_cycles_o <= '0;
     else if (quiet_cycles_o != '1) quiet_cycles_o <= quiet_cycles_o + 1'b1;
   end
