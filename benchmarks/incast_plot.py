@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from statistics import median
 from typing import NamedTuple
 
-from goldwire.telemetry.collector.markup import Markup, element
+from goldwire.markup import Markup, element
 from goldwire_tb.incast import Incast
 
 MS = 1_000_000

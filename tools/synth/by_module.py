@@ -14,6 +14,8 @@ from tools.designs import NamedDesign
 from tools.synth.hierarchy import module_kinds
 from tools.synth.yosys import Family, cell_counts, read_command, run_script
 
+# Yosys repeats a pass on all modules while any of them changes, and an interrupt loses a run.
+_MODULES_IN_A_RUN = 40
 _MODULE = re.compile(r"^module \\(\S+)\n(.*?)^end\n", re.MULTILINE | re.DOTALL)
 _INSTANCE = re.compile(r"^  cell \\(\S+)", re.MULTILINE)
 _PORT = re.compile(r"^  wire .*\b(?:input|output|inout) \d+ .*\n", re.MULTILINE)
@@ -27,8 +29,10 @@ def synthesize_by_module(
     kinds = module_kinds(design)
     bodies = _elaborate(design, kinds, folder)
     new = [kind for kind in bodies if not (kept / f"{kind}.json").exists()]
-    if new:
-        for kind, cells in _synthesize(new, bodies, family, folder).items():
+    for done in range(0, len(new), _MODULES_IN_A_RUN):
+        print(f"  {len(new) - done} of {len(bodies)} modules to go", flush=True)
+        batch = new[done : done + _MODULES_IN_A_RUN]
+        for kind, cells in _synthesize(batch, bodies, family, folder).items():
             (kept / f"{kind}.json").write_text(json.dumps(cells))
 
     @cache

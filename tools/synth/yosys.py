@@ -12,6 +12,8 @@ from tools.synth.programs import run_program
 
 NETLIST = "netlist.json"
 
+# ABC would prove its mapping equal by SAT, which does not end on the XOR trees of a wide hash.
+_NO_PROOF = "scratchpad -set abc9.verify false"
 _SYNTH_XCUP = "synth_xilinx -family xcup -noiopad OPTIONS"
 
 
@@ -27,7 +29,7 @@ class Family:
 
     def script(self, top: str, *, flatten: bool) -> list[str]:
         options = f"-top {top} {self.flat_option if flatten else self.hierarchy_option}"
-        return [command.replace("OPTIONS", options) for command in self.commands]
+        return [_NO_PROOF, *(command.replace("OPTIONS", options) for command in self.commands)]
 
     def amounts(self, cells: Mapping[str, int]) -> dict[str, float]:
         return {name: _amount(cells, weights) for name, weights in self.resources.items()}

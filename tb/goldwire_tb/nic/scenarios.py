@@ -59,7 +59,7 @@ class NicPair:
         assert self._vnis == {200, 201}
 
     def rdma_is_traced(self, *, inline: bool) -> None:
-        """RDMA in both directions, beside the guests' frames, and its path in each site's reports."""
+        """RDMA in both directions, beside the guests' frames, and its path in the reports."""
         guests, delivered = self._guests, self._oracle.messages_delivered
         guests.reports.clear()
         for site in self._sites:

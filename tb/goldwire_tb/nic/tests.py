@@ -13,6 +13,7 @@ from goldwire_tb.nic.overlay import Site
 from goldwire_tb.nic.scenarios import NicPair
 
 _LACP = bytes.fromhex("0180c2000002 020000000009 8809 01").ljust(124, b"\0")
+_OWN, _PEER = "02:00:00:00:00:01", "02:00:00:00:00:09"
 _LONG_WRITE_BYTES = 300_000
 
 
@@ -82,9 +83,10 @@ class Software(_NicTest):
             nic.switch.pipeline.create(
                 Rule(env.mac_port, Attr(ingress=True), pattern, [Queue(queue)])
             )
-        addresses = {"src": "02:00:00:00:00:09", "dst": "02:00:00:00:00:01"}
-        queued = [bytes(Ether(**addresses, type=0x9000 + queue) / bytes(90)) for queue in queues]
-        miss = bytes(Ether(**addresses) / ARP(hwsrc=addresses["src"], psrc="192.0.2.9"))
+        queued = [
+            bytes(Ether(type=0x9000 + queue, src=_PEER, dst=_OWN) / bytes(90)) for queue in queues
+        ]
+        miss = bytes(Ether(src=_PEER, dst=_OWN) / ARP(hwsrc=_PEER, psrc="192.0.2.9"))
         env.bus.block_on(env.settle)  # the writes of the rules are posted
         for frame in (*queued, miss, _LACP):
             env.rx.send(frame)
