@@ -80,7 +80,7 @@ def test_a_board_is_a_top_and_a_site_for_each_of_its_pins(board):
     assert len(set(sites.values())) == len(sites)
 
 
-@pytest.mark.parametrize("core", ["hca", "flow"])
+@pytest.mark.parametrize("core", ["hca", "flow", "nic"])
 def test_a_boards_core_is_the_small_configuration(core):
     _driver, compilation = elaborate(BoardDesign.of("ecpix5", core))
     instance = compilation.getRoot().lookupName(f"gw_ecpix5.u_board.u_core.u_{core}")

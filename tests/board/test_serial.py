@@ -106,7 +106,7 @@ def test_a_second_program_is_told_that_the_port_is_taken(simulated, board):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        (["connect", "--listen"], "has no HCA: build and load one with `make bitstream CORE=hca`"),
+        (["connect", "--listen"], "build and load it with `make bitstream CORE=hca`"),
         (["rules", "examples/vxlan.rules"], "make bitstream CORE=flow"),
         (["memtest", "--bytes", 70000], "the memory has only 65536"),
         (["address", "224.0.0.1"], "cannot be the address of a host"),

@@ -95,7 +95,8 @@ class Bridge:
         self._pending.append(_Pending(header, len(framed)))
 
     def _collect(self) -> bytes:
-        header = self._pending.popleft().header
+        # It stays pending while it is awaited, so that the line is still in step after Ctrl-C.
+        header = self._pending[0].header
         try:
             reply = self._reply_to(header)
         except BoardError as error:
@@ -103,6 +104,7 @@ class Bridge:
             self._broken = error
             self._pending.clear()
             raise
+        self._pending.popleft()
         if reply[-1] != SerialResult.OK:
             raise BoardError(f"{self._port.path}: {_REFUSALS[reply[-1]].format(header.address)}")
         return reply[:-2]

@@ -18,13 +18,7 @@ from goldwire.verbs.address import MAC_BYTES
 DEFAULT_BAUD = 1_000_000
 DEFAULT_TIMEOUT_S = 2.0
 
-_BLOCKS = {
-    CoreKind.BARE: (),
-    CoreKind.HCA: (Window.HCA,),
-    CoreKind.FLOW: (Window.FLOW,),
-    CoreKind.NIC: (Window.HCA, Window.FLOW),
-}
-_TITLES = {Window.HCA: "HCA", Window.FLOW: "flow pipeline"}
+_BLOCKS = {CoreKind.HCA: Window.HCA, CoreKind.FLOW: Window.FLOW}
 
 
 class Link(NamedTuple):
@@ -109,13 +103,13 @@ class Board:
         return context
 
     def has(self, block: Window) -> bool:
-        return block in _BLOCKS[self.core]
+        return _BLOCKS.get(self.core) is block
 
     def bus(self, block: Window) -> RegisterWindow:
         if not self.has(block):
             raise BoardError(
-                f"the loaded design is {self.core.name.lower()}, which has no {_TITLES[block]}: "
-                f"build and load one with `make bitstream CORE={block.name.lower()}`"
+                f"the loaded core is {self.core.name.lower()}, and this needs another: "
+                f"build and load it with `make bitstream CORE={block.name.lower()}`"
             )
         return RegisterWindow(self.bridge, self.clock, block)
 

@@ -10,7 +10,7 @@ from goldwire.board.device import Board
 from goldwire.board.errors import CheckFailed
 from goldwire.board.phy import Phy
 from goldwire.board.rping import complete
-from goldwire.regs.board import CoreKind, Window
+from goldwire.regs.board import Window
 from goldwire.verbs import Access, SendWR, WrOpcode, connect_qps
 from goldwire.wire import ETHERNET_SIZE, MIN_FRAME_SIZE, Ethernet
 
@@ -20,6 +20,7 @@ _FAULTS = ("rx_bad_fcs", "rx_phy_errors", "rx_runts")
 _WRAP = 1 << 32
 _EVERY_RIGHT = Access.LOCAL_WRITE | Access.REMOTE_WRITE | Access.REMOTE_READ
 _QUEUE_DEPTH = 2
+_TRY_NS = 100_000_000
 
 
 class Loop(StrEnum):
@@ -57,11 +58,17 @@ def check_loop(
         if loop is Loop.PHY:
             undo.enter_context(Phy.require(board).looped_back())
         if loop is not Loop.INTERNAL:
-            board.clock.run_until(lambda: board.link.is_usable, timeout_ns)
+            _await_loop(board, timeout_ns)
         yield _check_contents(board, length, timeout_ns)
         yield _check_burst(board, frames, length, timeout_ns)
-        if board.core is CoreKind.HCA:
+        if board.has(Window.HCA):
             yield _check_rdma(board, length, timeout_ns)
+
+
+def _await_loop(board: Board, timeout_ns: int) -> None:
+    """A PHY loses frames while it changes its mode, and may report its former link meanwhile."""
+    frame, try_ns = _test_frame(board.mac, MIN_FRAME_SIZE), min(timeout_ns, _TRY_NS)
+    board.clock.run_until(lambda: traffic.exchange(board, frame, try_ns), timeout_ns)
 
 
 def _check_contents(board: Board, longest: int, timeout_ns: int) -> str:

@@ -1,0 +1,3 @@
+-F ../../../../nic/nic.f
+-F ../../shared.f
+gw_board_core.sv
