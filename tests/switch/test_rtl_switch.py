@@ -11,6 +11,7 @@ from goldwire.flow import Age, Attr, Counts, FlowError, Output, PortConfig, Rate
 from goldwire.switch import EcnMarking, Pfc, QueueConfig, Role
 from goldwire_tb.rtl_device import RtlSwitch
 from tests.switch.rig import SINK, drain, packet, rules
+from tests.switch.test_manual import examples
 
 pytestmark = pytest.mark.rtl
 
@@ -82,6 +83,17 @@ def test_rules_count_and_go_and_a_miss_comes_up(switch):
     switch.receive(2, packet(b"miss"))
     assert [(up.port, up.data) for up in switch.take_upcalls()] == [(2, packet(b"miss"))]
     assert drain(switch) == [packet()]
+
+
+def test_an_empty_frame_is_a_runt_and_none_goes_past_the_rtl(switch):
+    switch.receive(0, b"")
+    assert switch.drops() == {"runt": 1}
+    with pytest.raises(GoldwireError, match="only through"):
+        switch.pipeline.process(0, packet())
+
+
+def test_the_manuals_example_runs():
+    exec(examples("switch-testbench.md")[1], {})
 
 
 def test_a_fabric_may_outlive_its_switch():

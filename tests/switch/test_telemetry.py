@@ -86,7 +86,7 @@ def test_an_inline_packet_keeps_its_icrc_and_a_mark_from_the_way():
 
 
 @both_modes
-def test_every_record_equals_what_the_links_saw(inline):
+def test_every_record_equals_what_the_links_saw(inline, switch_kind):
     chain = Chain(rate_gbps=10).sample(inline=inline)
     chain.switches[1].latency_ns = 3000
     chain.carry(*[sized(1226, dscp=26)] * 30)
@@ -109,7 +109,8 @@ def test_every_record_equals_what_the_links_saw(inline):
         assert second.latency >= 3000
         # A probe's turn at the last port comes when its original has left, 1,000 ns later.
         assert last.egress_time == chain.seen[3][number][0] + (0 if inline else 1000)
-        queued_ns = last.ingress_time + 500
+        # The RTL spends its latency in the queue, and the model before it.
+        queued_ns = last.ingress_time + (500 if switch_kind == "model" else 0)
         waiting = 0
         for ahead, (leaves_ns, _) in enumerate(chain.seen[3][: number + (not inline)]):
             waiting += min(max(0, 1226 - (queued_ns - leaves_ns) * 1.25), 1226)

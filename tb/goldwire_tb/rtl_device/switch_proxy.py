@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from goldwire.driver.flow.limits import unsupported
 from goldwire.errors import GoldwireError
@@ -91,7 +91,8 @@ class RtlSwitch(AnySwitch):
         return self._deadline_ns
 
     def receive(self, port: int, frame: bytes) -> None:
-        self._call("receive", self._checked_port(port), bytes(frame))
+        # A stream cannot carry an empty frame, and one byte is as much of a runt.
+        self._call("receive", self._checked_port(port), bytes(frame) or b"\0")
 
     def transmit(self, port: int) -> bytes | None:
         frame: bytes | None = self._call("transmit", self._checked_port(port))
@@ -194,6 +195,11 @@ class _RemotePipeline(Pipeline):
         super().query(rule)
         counts: Counts = self._call("query", self._handles[rule], reset)
         return counts
+
+    def process(self, *_: Any, **__: Any) -> NoReturn:
+        raise GoldwireError("frames reach the RTL's pipeline only through the switch's `receive`")
+
+    resume = process
 
     def drops(self) -> dict[DropReason, int]:
         return dict(self._call("pipeline_drops"))
