@@ -7,12 +7,21 @@ from benchmarks.incast_plot import MS, draw
 from benchmarks.verdict import report
 from goldwire.switch import EcnMarking
 from goldwire.verbs import Dcqcn
-from goldwire_tb.incast import Incast
+from goldwire_tb.incast import Figures, Incast
 from tools import CHECKOUT
 
 SENDERS, RATE_GBPS, PATH_MTU = 8, 40, 1024
 SETTLED_NS, END_NS = 20 * MS, 60 * MS
 KMAX_BYTES = EcnMarking().kmax_bytes
+
+
+def judge(figures: Figures) -> list[bool]:
+    used, fairness, queue = figures.utilisation, figures.jain_index, figures.queue_p99_bytes
+    return [
+        report("Utilisation, settled", f"{used:.1%}", "90% or more", used >= 0.9),
+        report("Jain's index, settled", f"{fairness:.3f}", "0.95 or more", fairness >= 0.95),
+        report("Queue, 99th percentile, settled", f"{queue:,} B", "under Kmax", queue < KMAX_BYTES),
+    ]
 
 
 def main(plot: Path) -> bool:
@@ -28,13 +37,10 @@ def main(plot: Path) -> bool:
     print(f"The plot is {plot}")
 
     figures = incast.figures(SETTLED_NS, END_NS)
-    used, fairness, queue = figures.utilisation, figures.jain_index, figures.queue_p99_bytes
     pauses = incast.switch.counters()["pauses_sent"] - early_pauses
     drops = sum(incast.switch.drops().values())
     verdicts = [
-        report("Utilisation, settled", f"{used:.1%}", "90% or more", used >= 0.9),
-        report("Jain's index, settled", f"{fairness:.3f}", "0.95 or more", fairness >= 0.95),
-        report("Queue, 99th percentile, settled", f"{queue:,} B", "under Kmax", queue < KMAX_BYTES),
+        *judge(figures),
         report("Pauses, settled", str(pauses), "0", pauses == 0),
         report("Frames lost", str(drops), "0", drops == 0),
     ]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from goldwire.fabric import Device, Fabric, Host
 from goldwire.switch import EcnMarking, Pfc, QueueConfig, Switch
+from goldwire.switch.controls import AnySwitch
 from goldwire.switch.port import FRAME_OVERHEAD
 from goldwire.verbs import Access, AHAttr, Dcqcn, SendWR, WcStatus, WrOpcode, connect_qps
 
@@ -92,7 +93,7 @@ class Incast:
         dcqcn: Dcqcn | None,
         *,
         rate_gbps: float,
-        switch: Switch | None = None,
+        switch: AnySwitch | None = None,
         queue: QueueConfig = PUBLISHED_MARKING,
         path_mtu: int = 4096,
         message_bytes: int = 65_536,
