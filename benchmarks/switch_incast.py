@@ -2,7 +2,8 @@
 
 import sys
 
-from benchmarks.incast import MS, judge
+from benchmarks.incast import judge
+from benchmarks.incast_plot import MS
 from benchmarks.verdict import report
 from goldwire_tb.incast import QUICK_DCQCN, STEEP_MARKING, Incast
 from goldwire_tb.rtl_device import RtlDevice, RtlSwitch
