@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from goldwire_tb.agents import agent_sources
-from goldwire_tb.flow.design import _COMPACT_CODE
+from goldwire_tb.flow.design import COMPACT_CODE
 from goldwire_tb.launcher import Design, simulate, source_list
 
 pytestmark = pytest.mark.rtl
@@ -13,7 +13,7 @@ HARNESS = Path(__file__).parent / "hdl" / "ipt_harness.sv"
 
 def design(width):
     sources = [*source_list("telemetry/telemetry.f"), *agent_sources(), HARNESS]
-    return Design("ipt_harness", sources, {"DataW": width}, verilator_flags=_COMPACT_CODE)
+    return Design("ipt_harness", sources, {"DataW": width}, verilator_flags=COMPACT_CODE)
 
 
 @pytest.mark.parametrize("width", [64, 512])

@@ -7,7 +7,7 @@ from goldwire_tb.launcher import Design, configuration, source_list
 
 _HARNESS = Path(__file__).parent / "hdl" / "gw_flow_harness.sv"
 # Written out word by word, the wide keys of `fast` make four times as much C++.
-_COMPACT_CODE = ("--expand-limit", "4", "--unroll-count", "8")
+COMPACT_CODE = ("--expand-limit", "4", "--unroll-count", "8")
 
 
 def flow_design(config: str) -> Design:
@@ -17,5 +17,5 @@ def flow_design(config: str) -> Design:
         _HARNESS.stem,
         [*source_list("flow/flow.f"), *agent_sources(), _HARNESS],
         {name: parameters[name] for name in ("DataW", "Ports")},
-        verilator_flags=[f"-DGW_FLOW_PARAMETERS={overrides}", *_COMPACT_CODE],
+        verilator_flags=[f"-DGW_FLOW_PARAMETERS={overrides}", *COMPACT_CODE],
     )

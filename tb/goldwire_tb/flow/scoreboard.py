@@ -35,7 +35,7 @@ def ways_out(ports: int) -> list[Way]:
     return [*(Way(Channel.PORT, p) for p in range(ports)), Way(Channel.UPCALL), Way(Channel.LACP)]
 
 
-def _tuser(emitted: Emitted, in_port: int) -> int:
+def tuser_of(emitted: Emitted, in_port: int) -> int:
     user = in_port
     if emitted.mark is not None:
         user |= _MARKED | emitted.mark << _MARK_SHIFT
@@ -71,7 +71,7 @@ class FlowScoreboard(uvm_scoreboard):
         cause = f"from the frame that entered port {port} in cycle {frame.cycle}"
         for emitted in outcome.emitted:
             comparer = self._comparers[Way.of(emitted)]
-            comparer.expect(emitted.data, user=_tuser(emitted, port), cause=cause)
+            comparer.expect(emitted.data, user=tuser_of(emitted, port), cause=cause)
         return outcome
 
     def observe(self, way: Way, frame: Frame) -> None:

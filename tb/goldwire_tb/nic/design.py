@@ -4,7 +4,7 @@ from pathlib import Path
 
 from goldwire_tb.agents import agent_sources
 from goldwire_tb.envs.hca import TRACE_WORD_SOURCE
-from goldwire_tb.flow.design import _COMPACT_CODE
+from goldwire_tb.flow.design import COMPACT_CODE
 from goldwire_tb.launcher import Design, configuration, source_list
 from goldwire_tb.switch.design import PROBE_SOURCE
 
@@ -18,5 +18,5 @@ def nic_design(config: str) -> Design:
         _HARNESS.stem,
         [*source_list("nic/nic.f"), *agent_sources(), PROBE_SOURCE, TRACE_WORD_SOURCE, _HARNESS],
         {name: parameters[name] for name in ("DataW", "Macs", "Vnics")},
-        verilator_flags=[f"-DGW_NIC_PARAMETERS={overrides}", *_COMPACT_CODE],
+        verilator_flags=[f"-DGW_NIC_PARAMETERS={overrides}", *COMPACT_CODE],
     )

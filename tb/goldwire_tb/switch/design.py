@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from goldwire_tb.agents import agent_sources
-from goldwire_tb.flow.design import _COMPACT_CODE
+from goldwire_tb.flow.design import COMPACT_CODE
 from goldwire_tb.launcher import Design, configuration, source_list
 
 _HDL = Path(__file__).parent / "hdl"
@@ -19,5 +19,5 @@ def switch_design(config: str) -> Design:
         _HARNESS.stem,
         [*source_list("switch/switch.f"), *agent_sources(), PROBE_SOURCE, _HARNESS],
         {name: parameters[name] for name in ("DataW", "Ports")},
-        verilator_flags=[f"-DGW_SWITCH_PARAMETERS={overrides}", *_COMPACT_CODE],
+        verilator_flags=[f"-DGW_SWITCH_PARAMETERS={overrides}", *COMPACT_CODE],
     )

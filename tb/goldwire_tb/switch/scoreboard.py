@@ -13,7 +13,7 @@ from goldwire.switch.pause import is_mac_control
 from goldwire.switch.pipelined import PipelinedSwitch
 from goldwire.switch.port import Queue
 from goldwire_tb.agents import Frame, Sample
-from goldwire_tb.flow.scoreboard import Way, _tuser, ways_out
+from goldwire_tb.flow.scoreboard import Way, tuser_of, ways_out
 from goldwire_tb.scoreboards.frames import FrameComparer
 from goldwire_tb.scoreboards.report import Report
 from goldwire_tb.switch.buffer import Buffer
@@ -131,7 +131,7 @@ class SwitchScoreboard(uvm_scoreboard):
         for copy in self._steps.route():
             self.on_upcall(copy)
             self._comparers[Way.of(copy)].expect(
-                copy.data, user=_tuser(copy, copy.port), cause=cause
+                copy.data, user=tuser_of(copy, copy.port), cause=cause
             )
 
     def _enqueue(self, _event: Event, queue: Queue, moment: Moment) -> None:
@@ -139,7 +139,7 @@ class SwitchScoreboard(uvm_scoreboard):
         if refusal is None:
             self.buffer.put(offer)
             arrival = offer.arrival
-            user = _tuser(offer.copy, arrival.port) if arrival else None
+            user = tuser_of(offer.copy, arrival.port) if arrival else None
             self._queued_users[queue].append(user)
         elif refusal is Drop.BUFFER_FULL and not (offer.follows or self.buffer.may_refuse(offer)):
             raise IllegalStep("it was dropped for lack of buffer, of which there is enough")
