@@ -5,7 +5,7 @@ import pytest
 from goldwire.verbs import Dcqcn, QpState, QpType, SendFlags
 from goldwire.wire import cnp, decode
 from tests.hca.packets import ack, read_request, send, write, write_only
-from tests.hca.rig import TICK_NS, on_both
+from tests.hca.rig import TICK_NS, on_both, on_fast
 
 #: FCS, preamble and gap.
 WIRE_OVERHEAD = 24
@@ -57,6 +57,19 @@ def test_requests_and_responses_share_the_rate(rig):
     assert sum(len(frame) + WIRE_OVERHEAD for frame in frames) == pytest.approx(60 * 2048, rel=0.04)
     assert sum(decode(frame).packet.opcode == 0x07 for frame in frames) > len(frames) / 4
     assert sum(decode(frame).packet.opcode == 0x0E for frame in frames) > len(frames) / 4
+
+
+@on_fast
+def test_neither_requests_nor_responses_starve_behind_a_crowd(rig):
+    crowd, region = [slowed(rig, 0.5) for _ in range(30)], rig.region(65_536)
+    rc = slowed(rig, 0.5, dest_qp_num=9)
+    for tested in [*crowd, rc]:
+        tested.post(write(1, region.sge()))
+    rc.inject(read_request(100, region, 65_536))
+    rig.take_frames()
+    rig.wait(12 * TICK_NS)
+    opcodes = [packet.opcode for packet in rc.sent() if packet.dest_qp == 9]
+    assert opcodes.count(0x07) >= 3 <= opcodes.count(0x0E) + opcodes.count(0x0D)
 
 
 @pytest.mark.parametrize("qp_type", [QpType.UC, QpType.UD], ids=lambda each: each.name)

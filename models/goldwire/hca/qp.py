@@ -86,6 +86,7 @@ class QueuePair:
         #: The two halves of DCQCN. Most QPs never meet congestion, so each is made on first use.
         self.notifier: Notifier | None = None
         self.limiter: Limiter | None = None
+        self._resumes_answers_first = False
 
     @property
     def pkey(self) -> int:
@@ -108,6 +109,10 @@ class QueuePair:
         self.limiter.cut()
 
     def _resume(self) -> None:
+        """Requests and answers go first by turns, since the credit may last for one packet."""
+        self._resumes_answers_first = not self._resumes_answers_first
+        if self._resumes_answers_first:
+            self.responses.wake()
         self.transmitter.wake()
         self.responses.wake()
 

@@ -17,6 +17,7 @@ module gw_dcqcn
   input  logic        admits_cnp_i,  // in the late stage, as is the rest
   input  logic        admits_mark_i,
   input  logic        sends_plan_i,
+  input  logic        starts_turn_i,
   output pace_t       pace_o,
   output congestion_t congestion_o,
   output step_t       step_o,
@@ -30,7 +31,7 @@ module gw_dcqcn
   congestion_t early, late;
   job_kind_e   early_kind;
   cost_t       cost;
-  logic        is_limiting, is_slow_q, is_overdrawn, may_free_credit_q;
+  logic        is_limiting, is_slow_q, is_overdrawn, is_held, may_free_credit_q;
   logic        takes_mark, cuts, sends_cnp, wakes_notify, refills, ends_period;
 
   assign early      = early_i.qp.congestion;
@@ -91,11 +92,29 @@ module gw_dcqcn
     .pacer_o            (congestion_o.pacer),
     .refills_o          (refills),
     .is_overdrawn_o     (is_overdrawn),
-    .is_held_o          (pace_o.is_held),
+    .is_held_o          (is_held),
     .budget_o           (pace_o.budget)
   );
 
+  // Requests and answers wait in queues of different lengths, and the shorter would always take the
+  // credit first. So a turn that takes credit leaves a permit to the other, if that is waiting.
+  logic     is_answer, takes_credit;
+  permits_t permits;
+
+  assign is_answer      = late_i.job.kind == JobAnswer;
+  assign takes_credit   = starts_turn_i && !is_held;
+  assign pace_o.is_held = is_held && !(is_answer ? late.permits.answer : late.permits.request);
   assign pace_o.is_slow = is_slow_q;
+
+  always_comb begin
+    permits = late.permits;
+    if (takes_credit && is_answer) permits.request = late_i.qp.queued.schedule;
+    if (takes_credit && !is_answer) permits.answer = late_i.qp.queued.answer;
+    if (late_i.job.kind == JobSchedule) permits.request = 1'b0;
+    if (is_answer) permits.answer = 1'b0;
+  end
+
+  assign congestion_o.permits = permits;
 
   always_comb begin
     step_o.is_valid = sends_cnp || refills || ends_period;
@@ -117,5 +136,5 @@ module gw_dcqcn
   assign departure_o = '{slot: late_i.job.slot, sends: sends_cnp, opcode: OpcodeCnp, default: '0};
 
   logic unused_fields;
-  assign unused_fields = ^{now_i, early_i, late_i};
+  assign unused_fields = ^{now_i, early_i, late_i, early.permits};
 endmodule

@@ -59,10 +59,17 @@ package gw_dcqcn_pkg;
     stamp_t   refill_due;  // the first tick that has not earned its credit
   } pacer_t;
 
+  // Leave for one packet on credit, at the QP's next place in that queue.
+  typedef struct packed {
+    logic request;
+    logic answer;
+  } permits_t;
+
   typedef struct packed {
     notifier_t notifier;
     reactor_t  reactor;
     pacer_t    pacer;
+    permits_t  permits;
   } congestion_t;
 
   // What the owners of turns and packets need to know of a QP's pace.

@@ -78,8 +78,12 @@ module gw_pacer
   assign refills_o      = facts_q.refills;
   assign is_overdrawn_o = late_i.credit < 0 || facts_q.unclaimed < 0;
   assign is_held_o      = facts_q.is_limiting ? is_overdrawn_o : late_i.credit < 0;
-  assign budget_o = facts_q.is_limiting && facts_q.unclaimed >> $bits(budget_t) == '0
-      ? budget_t'(facts_q.unclaimed) : '1;
+
+  always_comb begin
+    if (is_held_o) budget_o = '0;
+    else if (!facts_q.is_limiting || facts_q.unclaimed >> $bits(budget_t) != '0) budget_o = '1;
+    else budget_o = budget_t'(facts_q.unclaimed);
+  end
 
   always_comb begin
     pacer_o         = late_i;

@@ -218,6 +218,7 @@ module gw_owners
     .admits_cnp_i (admits_cnp),
     .admits_mark_i(admits_mark),
     .sends_plan_i (sends_plan),
+    .starts_turn_i(starts_answer_turn || starts_send_turn),
     .pace_o       (pace),
     .congestion_o (congestion),
     .step_o       (dcqcn_step),

@@ -25,8 +25,8 @@ class PaceWatch:
         if limiter is None or kind not in _PACED_STEPS or limiter not in self._peaks:
             return None
         peak = self._peaks[limiter]
-        # Requests and answers may each plan on the whole credit, and overdraw it by a packet.
-        if peak >= 0 and limiter.credit >= -2 * (peak + self._largest_packet):
+        # Requests and answers may each plan on the whole credit, and overdraw it by two packets.
+        if peak >= 0 and limiter.credit >= -2 * (peak + 2 * self._largest_packet):
             return None
         now, most = limiter.credit >> FRACTION_BITS, peak >> FRACTION_BITS
         return f"its credit is {now} bytes, and was at most {most} since the HCA was last idle"
