@@ -3,7 +3,7 @@
 import pytest
 
 from goldwire.driver import HostMemory
-from goldwire.driver.virtio import GuestDriver, HostDriver, VirtioError
+from goldwire.driver.virtio import GuestDriver, HostDriver, Migration, VirtioError
 from goldwire.hca import Hca
 from goldwire.regs.virtio import COMMAND, RECORD, STATUS, VnicCommand, VnicConfig, VnicResult
 from goldwire.virtio import Virtio
@@ -206,3 +206,33 @@ def test_misuse_is_refused_with_its_cause(model_rig):
         Virtio(HostMemory(), vnics=17)
     with pytest.raises(IndexError, match="outside the guest's page"):
         vnic.registers.read32(0x1000)
+
+
+def test_the_guest_of_a_removed_vnic_cannot_reach_the_next(model_rig):
+    old, old_guest = model_rig.start()
+    old.remove()
+    new, new_guest = model_rig.start()
+    assert (new.number, new.window) == (old.number, old.window)
+    model_rig.deliver(new, frame())
+    for trespass in (old_guest.receive, old_guest.reset):
+        with pytest.raises(VirtioError, match="has been removed"):
+            trespass()
+    assert [each.frame for each in new_guest.receive()] == [frame()]
+
+
+def test_two_drivers_cannot_both_hand_out_all_memory():
+    device = Virtio(HostMemory())
+    HostDriver(device, device.memory).add_vnic(MAC)
+    with pytest.raises(VirtioError, match="another driver added vNIC 0"):
+        HostDriver(device, device.memory).add_vnic(OTHER_MAC)
+
+
+def test_no_one_takes_dirty_pages_away_from_a_migration(model_rig):
+    vnic, _ = model_rig.start()
+    other = Virtio(HostMemory())
+    migration = Migration(vnic, HostDriver(other, other.memory))
+    with pytest.raises(VirtioError, match="a migration is using the log"):
+        vnic.take_dirty_pages()
+    migration.cancel()
+    vnic.start_log()
+    assert vnic.take_dirty_pages() == []

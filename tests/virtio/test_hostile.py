@@ -88,12 +88,12 @@ QUEUES = ["receive", "transmit", "control"]
 
 
 class Scene:
-    """A hostile guest, and a neighbour whose window starts where the other's ends."""
+    """A hostile guest, and a neighbour whose window starts where the other's ends, or later."""
 
-    def __init__(self, rig, **options):
+    def __init__(self, rig, gap=0, **options):
         self.rig = rig
         self.vnic = rig.add(guest_address=START, host_address=0x2000_0000)
-        self.neighbour = rig.start(rig.add(OTHER_MAC, host_address=self.vnic.window.stop))
+        self.neighbour = rig.start(rig.add(OTHER_MAC, host_address=self.vnic.window.stop + gap))
         _, self.guest = rig.start(self.vnic, queue_size=SIZE, refill=False, **options)
 
     def queue(self, role):
@@ -123,6 +123,16 @@ def test_a_bad_chain_is_contained(rig, chain, role):
     scene = Scene(rig)
     fault, descriptors, table = CHAINS[chain](WRITE if role == "receive" else 0)
     write_descriptors(scene.vnic, TABLE, *table)
+    offer(scene.vnic, scene.queue(role), *descriptors)
+    scene.expect_contained(fault, scene.queue(role))
+
+
+@pytest.mark.parametrize("role", QUEUES)
+@pytest.mark.parametrize("chain", ["across_its_end", "beyond_it", "table_across_the_end"])
+def test_nothing_beyond_the_window_is_read_ahead(rig, chain, role):
+    """A read of a neighbour's window looks like the neighbour's own, so here none is there."""
+    scene = Scene(rig, gap=0x10000)
+    fault, descriptors, _ = CHAINS[chain](WRITE if role == "receive" else 0)
     offer(scene.vnic, scene.queue(role), *descriptors)
     scene.expect_contained(fault, scene.queue(role))
 

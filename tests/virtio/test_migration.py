@@ -232,7 +232,7 @@ def test_without_the_devices_log_the_guest_would_lose_frames(open_rig, monkeypat
     vnic, guest = source.start()
     migration = Migration(vnic, destination.host)
     source.deliver(vnic, frame())
-    monkeypatch.setattr(vnic, "take_dirty_pages", lambda: sorted(vnic.memory.dirty_pages))
+    monkeypatch.setattr(vnic, "_take_dirty_pages", lambda: sorted(vnic.memory.dirty_pages))
     new = migration.finish()
     assert len(guest.receive_queues[0].take_used()) == 1
     assert new.memory.read(guest.receive_queues[0].rings.used_index, 2) == bytes(2)

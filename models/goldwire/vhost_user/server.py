@@ -14,6 +14,8 @@ from goldwire.vhost_user.messages import VhostUserError
 from goldwire.vhost_user.session import Session
 from goldwire.virtio import Sent
 
+_FRAMES_IN_A_POLL = 64
+_ALL_VNICS = -1  # as a mask
 _PATIENCE_S = 60  # for the rest of a message
 
 
@@ -38,6 +40,7 @@ class VhostUserServer:
             raise VhostUserError("the device's memory cannot map files: give it a SharedMemory")
         self._device = device
         self._memory = device.memory
+        self._has_more = False
         self._host = HostDriver(device, device.memory)
         if len(paths) > self._host.max_vnics:
             raise VhostUserError(
@@ -83,7 +86,7 @@ class VhostUserServer:
         for number, listener in enumerate(self._listeners):
             session = self._sessions.get(number)
             files[(session.connection if session else listener).fileno()] = number, None
-        ready, _, _ = select.select(files, [], [], 0 if self._sent else timeout_s)
+        ready, _, _ = select.select(files, [], [], 0 if self._sent or self._has_more else timeout_s)
         for file, (number, ring_index) in files.items():
             if file in ready:
                 self._serve(number, ring_index)
@@ -112,8 +115,11 @@ class VhostUserServer:
             raise VhostUserError(f"vNIC {number}: {error}") from None
 
     def _run(self) -> None:
-        self._sent += self._device.run()
-        interrupts = self._device.interrupts
+        # A guest that keeps its ring full would never let the device come to rest.
+        sent = self._device.run(_FRAMES_IN_A_POLL)
+        self._sent += sent
+        self._has_more = len(sent) == _FRAMES_IN_A_POLL
+        interrupts = _ALL_VNICS if self._has_more else self._device.interrupts
         for number, session in self._sessions.items():
             if session.vnic and interrupts >> number & 1:
                 session.forward_interrupt()

@@ -17,6 +17,7 @@ from pathlib import Path
 from goldwire.capture import write_pcap
 from goldwire.vhost_user import SharedMemory, VhostUserServer
 from goldwire.virtio import Feature, Virtio
+from goldwire_tb.interop.captures import judge_capture
 from goldwire_tb.interop.errors import expect
 from goldwire_tb.interop.guest import Guest, boot
 from goldwire_tb.interop.row import Row, Setting
@@ -151,6 +152,7 @@ def _run(side: str, kibibytes: int, setting: Setting) -> str:
             _copy_file(guest, port)
         _check_what_linux_used(guest)
         loop.finish()
+    judge_capture(setting.folder / "frames.pcap")
     counters = loop.counters
     expect(counters["tx_bytes"] > 8 * 1024 * kibibytes, f"the device counted only {counters}")
     expect(not counters["tx_malformed"], "the device found Linux's frames malformed")

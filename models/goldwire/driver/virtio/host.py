@@ -25,6 +25,8 @@ class HostDriver:
         self.max_vnics = limits["vnics"]
         self.max_pairs = limits["pairs"]
         self.max_mtu = limits["max_mtu"]
+        self._has_all_memory = region is None
+        self._vnics: list[Vnic] = []
         region = range(memory.size) if region is None else region
         if not 0 <= region.start <= region.stop <= memory.size:
             raise VirtioError(f"region {region} is not within the memory's {memory.size} bytes")
@@ -60,6 +62,7 @@ class HostDriver:
         _check_pages("guest_address", guest_address, 0, _ADDRESSES - memory_bytes)
         number = self._free_number() if number is None else number
         check_range("number", number, 0, self.max_vnics - 1)
+        self._check_alone()
         pages = memory_bytes // PAGE_BYTES
         blocks: list[tuple[int, int]] = []
 
@@ -76,7 +79,9 @@ class HostDriver:
         except VirtioError:
             release()
             raise
-        return Vnic(self._bus, self._memory, number, config, log, release)
+        self._revoke(number, blocks)
+        self._vnics.append(Vnic(self._bus, self._memory, number, config, log, release))
+        return self._vnics[-1]
 
     def restore_vnic(
         self, state: bytes, *, host_address: int | None = None, number: int | None = None
@@ -107,10 +112,32 @@ class HostDriver:
         record = limit_record(bits_per_second, burst_bytes)
         execute(self._bus, VnicCommand.SET_DEFAULT_LIMIT, 0, record=record)
 
-    def _free_number(self) -> int:
+    def _revoke(self, number: int, blocks: list[tuple[int, int]]) -> None:
+        """Keep the guests of removed vNICs away from what a new one has been given."""
+        for old in self._vnics:
+            old.registers.is_revoked |= old.number == number
+            for start, length in blocks:
+                old.memory.is_revoked |= old.window.start - length < start < old.window.stop
+        self._vnics = [
+            old for old in self._vnics if not (old.registers.is_revoked and old.memory.is_revoked)
+        ]
+
+    def _present(self) -> set[int]:
         present = VNICS.decode(self._bus.read32(VNICS.offset))["present"]
+        return {number for number in range(self.max_vnics) if present >> number & 1}
+
+    def _check_alone(self) -> None:
+        """The device does not show its windows, so a driver knows only those that it gave out."""
+        own = {vnic.number for vnic in self._vnics}
+        if self._has_all_memory and (others := self._present() - own):
+            raise VirtioError(
+                f"another driver added vNIC {min(others)}: give each a region of its own"
+            )
+
+    def _free_number(self) -> int:
+        present = self._present()
         for number in range(self.max_vnics):
-            if not present >> number & 1:
+            if number not in present:
                 return number
         raise VirtioError(f"all {self.max_vnics} vNICs of the device are in use")
 

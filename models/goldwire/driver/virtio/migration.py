@@ -31,13 +31,14 @@ class Migration:
         except VirtioError:
             source.stop_log()
             raise
+        source._is_migrating = True
         for page in range(len(source.window) // PAGE_BYTES):
             self._copy(page)
 
     def copy_dirty_pages(self) -> int:
         """Make one more round, and return the number of pages that it copied."""
         self._check_open()
-        pages = self._source.take_dirty_pages()
+        pages = self._source._take_dirty_pages()
         for page in pages:
             self._copy(page)
         return len(pages)

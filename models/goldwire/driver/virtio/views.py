@@ -1,11 +1,21 @@
 """The parts of a device and of host memory that one guest is given."""
 
 from goldwire.driver.bus import DmaMemory, RegisterBus
+from goldwire.driver.virtio.errors import VirtioError
 from goldwire.virtio.limits import PAGE_BYTES, guest_page
 from goldwire.virtio.window import pages_touched
 
 
-class GuestRegisters:
+class _View:
+    #: Set once the number or the window of a removed vNIC has become another's.
+    is_revoked = False
+
+    def _check_granted(self) -> None:
+        if self.is_revoked:
+            raise VirtioError("the vNIC has been removed")
+
+
+class GuestRegisters(_View):
     """One vNIC's page of registers, as a RegisterBus."""
 
     def __init__(self, bus: RegisterBus, vnic: int) -> None:
@@ -22,12 +32,13 @@ class GuestRegisters:
         self._bus.wait(duration_ns)
 
     def _locate(self, offset: int) -> int:
+        self._check_granted()
         if not 0 <= offset < PAGE_BYTES:
             raise IndexError(f"{offset:#x} is outside the guest's page of registers")
         return self._base + offset
 
 
-class GuestMemory:
+class GuestMemory(_View):
     """A window as its guest sees it: a DmaMemory whose addresses run from `start` to `size - 1`."""
 
     def __init__(self, memory: DmaMemory, window: range, start: int) -> None:
@@ -49,6 +60,7 @@ class GuestMemory:
             self.dirty_pages.update(pages_touched(offset, len(data)))
 
     def _offset(self, address: int, length: int) -> int:
+        self._check_granted()
         if not self.start <= address <= address + length <= self.size:
             raise IndexError(f"{length} bytes at {address:#x} are outside the guest's memory")
         return address - self.start

@@ -48,6 +48,7 @@ class Vnic:
         self._bus = bus
         self._host_memory = memory
         self._pages = config.pages
+        self._is_migrating = False
         self._log_address = log_address
         self._release: Callable[[], None] | None = release
 
@@ -103,6 +104,11 @@ class Vnic:
 
     def take_dirty_pages(self) -> list[int]:
         """The window's pages that the device or `memory.write` has written since the last call."""
+        if self._is_migrating:
+            raise VirtioError(f"a migration is using the log of vNIC {self.number}")
+        return self._take_dirty_pages()
+
+    def _take_dirty_pages(self) -> list[int]:
         pages = self.memory.dirty_pages
         if pages is None:
             raise VirtioError(f"vNIC {self.number} is not logging")
@@ -117,6 +123,7 @@ class Vnic:
 
     def stop_log(self) -> None:
         self._execute(VnicCommand.STOP_LOG)
+        self._is_migrating = False
         self.memory.dirty_pages = None
 
     def suspend(self) -> None:
