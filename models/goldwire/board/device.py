@@ -59,6 +59,8 @@ class Board:
             self.clock = BoardClock(self.bridge)
             self.registers = RegisterWindow(self.bridge, self.clock, Window.BOARD)
             self.build = self.registers.get(regs.BUILD)
+            if self.build["core"] not in list(CoreKind):
+                raise BoardError(f"{port}: core {self.build['core']} needs a later Goldwire")
             undo.pop_all()
         self.core = CoreKind(self.build["core"])
         self.memory = MemoryWindow(self.bridge, 1 << self.build["log_memory"])

@@ -26,6 +26,7 @@ LINE_MBPS = 1000
 _PREAMBLE_AND_GAP_BYTES = 20
 _ARP_TRIES = 5
 _DISCARD_PORT = 9
+_LONGEST_PERIOD = 2**32 - 1
 _SLACK_NS = 100_000_000
 _CORE_MBPS = 10  # slower than any pipeline that still moves
 
@@ -47,9 +48,10 @@ def generate(
     bits = 8 * (len(frame) + FCS_BYTES + _PREAMBLE_AND_GAP_BYTES)
     # At the line's rate the MAC sets the pace, which a whole number of cycles would miss.
     is_paced = into_core or mbps < LINE_MBPS
-    cycles = ceil(bits * board.build["core_mhz"] / mbps) if is_paced else 0
-    if cycles >> 32:
+    period = bits * board.build["core_mhz"] / mbps if is_paced else 0
+    if period > _LONGEST_PERIOD:
         raise BoardError(f"{mbps:g} Mb/s is slower than the generator can go")
+    cycles = ceil(period)
     limit_ns = ceil(count * bits * 1000 / min(mbps / 2, _CORE_MBPS)) + _SLACK_NS
     registers = board.registers
     registers.set(regs.GENERATOR_COUNT, frames=0)
