@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Installs the system packages that a Debian or Ubuntu CI machine lacks. Goldwire itself needs no
-# root: ccache only shortens builds, tshark is a second opinion on the captures that we write, and
-# the lz4 and zlib headers are for waves.
+# root: ccache only shortens builds, tshark is a second opinion on the captures that we write,
+# iproute2 makes the namespace for the TAP test, and the lz4 and zlib headers are for waves.
 set -euo pipefail
 
 missing=()
 for program in make g++ perl git ccache tshark; do
     command -v "$program" >/dev/null || missing+=("$program")
 done
+command -v ip >/dev/null || missing+=(iproute2)
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3 python3-venv libpython3-dev)
 [ -f /usr/include/lz4.h ] && [ -f /usr/include/zlib.h ] || missing+=(liblz4-dev zlib1g-dev)
 [ ${#missing[@]} -gt 0 ] || exit 0
