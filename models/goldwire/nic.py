@@ -66,7 +66,9 @@ class Nic:
         self._enter(NicPort.HCA, self._hca.run(0))  # its timers run whether or not it may send
         frames: list[bytes] = []
         while len(frames) != max_frames:
-            if (frame := self.switch.transmit(NicPort.MAC)) is not None:
+            frame = self.switch.transmit(NicPort.MAC)
+            self._deliver()  # the report of a trace that ended there
+            if frame is not None:
                 frames.append(frame)
             elif self.switch.counters(port=NicPort.MAC)["queued_bytes"] or not self._take_turns():
                 break
@@ -105,15 +107,23 @@ class Nic:
             self._deliver()
 
     def _deliver(self) -> None:
-        # The HCA's port comes first, since a trace that ends there may be reported to a vNIC.
-        while (frame := self.switch.transmit(NicPort.HCA)) is not None:
-            self._hca.receive(frame)
-        for vnic in self._vnics:
-            while (frame := self.switch.transmit(NicPort.FIRST_VNIC + vnic)) is not None:
-                self._back_end.receive(vnic, frame)
+        # A trace that ends at one port may be reported by a port that has had its turn.
+        while self._deliver_from_each_port():
+            continue
         for upcall in self.switch.take_upcalls():
             if target := steered(upcall.queue, len(self._vnics)):
                 self._back_end.receive(target[0], upcall.data, target[1])
             else:
                 self._upcalls.append(upcall)
         del self._upcalls[:-_MOST_UPCALLS]
+
+    def _deliver_from_each_port(self) -> bool:
+        moved = False
+        for port in range(NicPort.HCA, NicPort.FIRST_VNIC + len(self._vnics)):
+            while (frame := self.switch.transmit(port)) is not None:
+                moved = True
+                if port == NicPort.HCA:
+                    self._hca.receive(frame)
+                else:
+                    self._back_end.receive(port - NicPort.FIRST_VNIC, frame)
+        return moved

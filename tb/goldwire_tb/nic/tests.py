@@ -49,6 +49,7 @@ class SlowMac(_NicTest):
         nic, mac_port = self.env.attach(self.device, node_id=1), self.env.mac_port
         for port, other in ((mac_port, NicPort.HCA), (NicPort.HCA, mac_port)):
             nic.switch.pipeline.create(Rule(port, Attr(ingress=True), [], [Output(other)]))
+        nic.switch.configure_link(NicPort.HCA, rate_gbps=25)  # which must leave it held back
         rtl = self.fabric.add_host("192.0.2.1", device=self.device)
         model = self.fabric.add_host("192.0.2.2")
         self.fabric.link(rtl, model)

@@ -10,7 +10,6 @@ from goldwire.flow import Counts, Pipeline, PortConfig, Rate, Rule, Settings
 from goldwire.switch import Classifier, Domain, QueueConfig
 from goldwire.switch.controls import Duty
 from goldwire.switch.pipelined import PipelinedSwitch
-from goldwire.switch.port import DEFAULT_RATE_GBPS
 from goldwire.telemetry import ReportRoute
 from goldwire_tb.agents import CYCLE_NS
 from goldwire_tb.switch.buffer import Buffer
@@ -79,11 +78,11 @@ class MirroredDriver(SwitchDriver):
         scoreboard.start(model, Buffer(self._cells, self._cell_bytes))
 
     def configure_link(
-        self, port: int, *, rate_gbps: float = DEFAULT_RATE_GBPS, stalls_sender: bool = False
+        self, port: int, *, rate_gbps: float | None = None, stalls_sender: bool | None = None
     ) -> None:
         super().configure_link(port, rate_gbps=rate_gbps, stalls_sender=stalls_sender)
         mirrored = self._scoreboard.model.steps.ports[port]
-        mirrored.rate_gbps, mirrored.stalls_sender = rate_gbps, stalls_sender
+        mirrored.rate_gbps, mirrored.stalls_sender = self._links[port]
 
     def used_queues(self) -> list[tuple[int, int]]:
         """Return the ports and priorities that a frame has come by. Reading the rest is slow."""

@@ -71,12 +71,15 @@ class SwitchDriver(Controls):
         return bool(self._read(regs.STATUS)["idle"])
 
     def configure_link(
-        self, port: int, *, rate_gbps: float = DEFAULT_RATE_GBPS, stalls_sender: bool = False
+        self, port: int, *, rate_gbps: float | None = None, stalls_sender: bool | None = None
     ) -> None:
         """The rate times pauses and utilisation. `stalls_sender` lowers `tready` for a pause."""
         classifier = self._classifiers[self._checked_port(port)]
-        record = records.link_record(rate_gbps, classifier, bool(stalls_sender))
-        self._links[port] = rate_gbps, bool(stalls_sender)
+        old_rate_gbps, has_stalled = self._links[port]
+        rate_gbps = old_rate_gbps if rate_gbps is None else rate_gbps
+        stalls_sender = has_stalled if stalls_sender is None else bool(stalls_sender)
+        record = records.link_record(rate_gbps, classifier, stalls_sender)
+        self._links[port] = rate_gbps, stalls_sender
         self._command(SwitchCommand.WRITE_PORT, port, record)
 
     def drops(self) -> dict[str, int]:
