@@ -4,7 +4,7 @@ import pytest
 from scapy.layers.inet import ICMP, IP
 from scapy.layers.l2 import Ether
 
-from goldwire.switch import EcnMarking, QueueConfig
+from goldwire.switch import EcnMarking, QueueConfig, Switch
 from tests.switch.rig import (
     CE,
     ECT0,
@@ -35,11 +35,13 @@ def tunnel(chain, start, end, *, ipv6=False, inner="eth / ipv4 dst is 192.0.2.2"
     """The far end decapsulates only if its rule finds the inner packet."""
     ends = (IPV6_ENDS if ipv6 else IPV4_ENDS).format("vni 77 udp-src 0 udp-dst 4789")
     chain.fabric.route(macs={FAR_END: end})
+    # The RTL cannot look a frame up again once it has encapsulated it.
+    onward = "jump group 0" if isinstance(start, Switch) else "port_id id 1"
     rules(
         start,
         f"set vxlan {ends} eth-src {SOURCE} eth-dst {FAR_END}",
         f"flow create 0 ingress pattern eth dst is {SINK} / end "
-        "actions vxlan_encap / jump group 0 / end",
+        f"actions vxlan_encap / {onward} / end",
     )
     rules(
         end,
