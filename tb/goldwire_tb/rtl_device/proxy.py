@@ -1,15 +1,14 @@
 """The device, in the program's own process."""
 
 from collections.abc import Callable
-from typing import Self
 
-from goldwire.errors import GoldwireError
 from goldwire_tb.envs.hca import MEMORY_SIZE, hca_design
 from goldwire_tb.launcher.run import default_repeat_command, seed_from_environment
-from goldwire_tb.rtl_device.simulator import Service, Simulator
+from goldwire_tb.rtl_device.remote import Remote, RemoteMemory
+from goldwire_tb.rtl_device.simulator import Service
 
 
-class RtlDevice:
+class RtlDevice(Remote):
     """A freshly reset HCA in a simulator of its own: a `goldwire.fabric.Device`.
 
     Like the model, it works in no time, but its timers count in ticks of 4,096 ns. The first
@@ -19,27 +18,12 @@ class RtlDevice:
 
     def __init__(self, *, config: str = "small") -> None:
         self.on_wake: Callable[[], None] | None = None
-        self.memory = _Memory(self)
-        service = Service(hca_design, config, "goldwire_tb.rtl_device.server")
-        self._simulator: Simulator | None = Simulator.take(service)
-        self._simulator.post("open", default_repeat_command(seed_from_environment()))
+        self.memory = RemoteMemory(self, MEMORY_SIZE)
+        super().__init__(Service(hca_design, config, "goldwire_tb.rtl_device.server"))
+        self._open().post("open", default_repeat_command(seed_from_environment()))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
-            self.close()
-        elif self._simulator:
-            self._simulator.stop()
-            self._simulator = None
-
-    def close(self) -> None:
-        """Check that the RTL owes nothing and that its counters are the model's."""
-        simulator, self._simulator = self._simulator, None
-        if simulator and simulator.is_running:
-            simulator.call("close")
-            simulator.give_back()
+    def _finish(self) -> None:
+        self._open().call("close")
 
     @property
     def interrupt(self) -> bool:
@@ -69,35 +53,3 @@ class RtlDevice:
     def next_deadline_ns(self) -> int | None:
         deadline_ns: int | None = self._open().call("next_deadline_ns")
         return deadline_ns
-
-    def _open(self) -> Simulator:
-        if self._simulator is None:
-            raise GoldwireError("the device is closed")
-        return self._simulator
-
-
-class _Memory:
-    size = MEMORY_SIZE
-
-    def __init__(self, device: RtlDevice) -> None:
-        self._device = device
-
-    def read(self, address: int, length: int) -> bytes:
-        self._check(address, length)
-        return bytes(self._device._open().call("read_memory", address, length))
-
-    def write(self, address: int, data: bytes) -> None:
-        self._check(address, len(data))
-        self._device._open().post("write_memory", address, bytes(data))
-
-    def add_fault(self, address: int, length: int) -> None:
-        """Answer the device's accesses to this range with an AXI error. The host's still work."""
-        self._check(address, length)
-        self._device._open().post("add_fault", address, length)
-
-    def clear_faults(self) -> None:
-        self._device._open().post("clear_faults")
-
-    def _check(self, address: int, length: int) -> None:
-        if not 0 <= address <= address + length <= self.size:
-            raise IndexError(f"{length} bytes at {address:#x} are outside host memory")

@@ -36,12 +36,7 @@ class Device(HarnessTest):
             case "close":
                 self._device.run()
                 return env.bus.block_on(env.finish)
-            case "read_memory":
-                return env.memory.read(*arguments)
-            case "write_memory":
-                env.memory.write(*arguments)
-                return None
-            case "add_fault" | "clear_faults":
-                return getattr(env.memory, operation)(*arguments)
+            case "memory.read" | "memory.write" | "memory.add_fault" | "memory.clear_faults":
+                return getattr(env.memory, operation.removeprefix("memory."))(*arguments)
             case _:
                 return getattr(self._device, operation)(*arguments)

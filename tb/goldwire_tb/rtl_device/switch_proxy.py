@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 from goldwire.driver.flow.limits import unsupported
 from goldwire.errors import GoldwireError
@@ -25,12 +25,13 @@ from goldwire.switch.controls import AnySwitch, Duty, check_later
 from goldwire.telemetry import ReportRoute
 from goldwire_tb.launcher import configuration
 from goldwire_tb.launcher.run import default_repeat_command, seed_from_environment
-from goldwire_tb.rtl_device.simulator import Service, Simulator
+from goldwire_tb.rtl_device.remote import Remote
+from goldwire_tb.rtl_device.simulator import Service
 from goldwire_tb.rtl_device.switch_calls import Refusal, Reply
 from goldwire_tb.switch.design import switch_design
 
 
-class RtlSwitch(AnySwitch):
+class RtlSwitch(AnySwitch, Remote):
     """A freshly reset `gw_switch` in a simulator of its own, with the calls of the model's Switch.
 
     It works in no time, and its ports ask for a frame once one has been inside for `latency_ns`.
@@ -44,31 +45,17 @@ class RtlSwitch(AnySwitch):
         most = int(configuration("gw_switch", config)["Ports"])
         ports = most if ports is None else ports
         check_integer(f"ports of the {config} switch", ports, least=1, most=most)
-        super().__init__(node_id, ports, latency_ns)
+        AnySwitch.__init__(self, node_id, ports, latency_ns)
         self._pipeline = _RemotePipeline(ports, self._call)
         self._now_ns = 0
         self._deadline_ns: int | None = None
         service = Service(switch_design, config, "goldwire_tb.rtl_device.switch_server")
-        self._simulator: Simulator | None = Simulator.take(service)
+        Remote.__init__(self, service)
         repeat_command = default_repeat_command(seed_from_environment())
         self._call("open", node_id, repeat_command)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None:
-            self.close()
-        elif self._simulator:
-            self._simulator.stop()
-            self._simulator = None
-
-    def close(self) -> None:
-        """Check that the RTL owes nothing and that its counters are the model's."""
-        if self._simulator and self._is_open:
-            self._call("close")
-            self._simulator.give_back()
-        self._simulator = None
+    def _finish(self) -> None:
+        self._call("close")
 
     @property
     def pipeline(self) -> Pipeline:
