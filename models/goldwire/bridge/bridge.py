@@ -73,19 +73,21 @@ class Bridge(Fabric):
         return self._services_due_ns
 
     def _wait(self, until_ns: int) -> None:
-        """Sleep until the next event. A file that is ready sooner becomes the next event."""
         if self._events:
             until_ns = min(until_ns, self._events[0][0])
-        if until_ns <= self.now_ns:
-            return
+        if until_ns > self.now_ns:
+            self._sleep(until_ns - self.now_ns)
+
+    def _sleep(self, duration_ns: int) -> None:
+        """A file that is ready sooner ends the sleep, and becomes the next event."""
         cables = [port._cable for port in self._ports if port._cable and port._cable.unsent]
-        seconds = min((until_ns - self.now_ns) / _NS_PER_SECOND, _LONGEST_SELECT_S)
+        seconds = min(duration_ns / _NS_PER_SECOND, _LONGEST_SELECT_S)
         started_ns = time.monotonic_ns()
         readable, writable, _ = select.select(list(self._watched), cables, [], seconds)
+        slept_ns = min(time.monotonic_ns() - started_ns, duration_ns)
         for cable in writable:
             cable.flush()
-        woken_ns = min(self.now_ns + time.monotonic_ns() - started_ns, until_ns)
-        self._schedule(woken_ns, self._read, readable)
+        self._schedule(self.now_ns + slept_ns, self._read, readable)
 
     def _read(self, files: list[HasFileno]) -> None:
         for file in files:

@@ -8,9 +8,11 @@ from goldwire.check import Checker, Severity
 from goldwire_tb.interop.debian import require
 from goldwire_tb.interop.errors import expect
 
-# These guess at what an RDMA payload or a port carries, and then find random bytes malformed.
-_GUESSERS = ["rpcordma", "smb_direct", "iser", "nvme-rdma", "smc", "lnet", "infiniband_sdp"]
-_GUESSERS += ["fcoib"]
+# These guess at what an RDMA payload carries, and then find random bytes malformed.
+_GUESSERS = {
+    "--disable-protocol": "rpcordma smb_direct iser nvme-rdma smc lnet infiniband_sdp fcoib",
+    "--disable-heuristic": "eth_over_ib mellanox_eoib",
+}
 
 
 def judge_capture(path: Path) -> int:
@@ -28,7 +30,7 @@ def judge_capture(path: Path) -> int:
 
     command = ["tshark", "-n", "-r", str(path), "-T", "fields"]
     command += ["-e", "infiniband.bth.psn", "-e", "_ws.malformed"]
-    command += [word for name in _GUESSERS for word in ("--disable-protocol", name)]
+    command += [f"{flag}={name}" for flag, names in _GUESSERS.items() for name in names.split()]
     result = subprocess.run(command, capture_output=True, text=True)
     expect(result.returncode == 0, f"tshark cannot read {path}: {result.stderr}")
     frames = [line.split("\t") for line in result.stdout.splitlines()]

@@ -1,5 +1,6 @@
 """The guest with Soft-RoCE, whose one cable is a UNIX socket."""
 
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goldwire.verbs.address import gid_bytes
-from goldwire_tb.interop.errors import RowFailed
 from goldwire_tb.interop.guest import Guest, boot
+from goldwire_tb.interop.rdma.turns import Monitor
 
 OUR_MAC, LINUX_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 OUR_TUNNEL_MAC, LINUX_INNER_MAC = "02:00:00:00:01:01", "02:00:00:00:01:02"
@@ -49,24 +50,27 @@ rdma link add {VXLAN.rdma_device} type rxe netdev vxlan0
 
 class Linux(NamedTuple):
     guest: Guest
-    socket: Path
+    cable: Path
+    monitor: Monitor
 
     def gid_index(self, network: Network) -> int:
         gid = ip_address(gid_bytes(network.linux, "address")).packed.hex(":", 2)
         folder = f"/sys/class/infiniband/{network.rdma_device}/ports/1/gids"
         # The kernel fills the table in the background.
         found = self.guest.run(f"cd {folder}; until grep -sl {gid} [0-9]; do usleep 99999; done")
-        if not found.split()[0].isdigit():
-            raise RowFailed(f"the guest has no GID for {network.linux}: {found}")
         return int(found.split()[0])
 
 
 @contextmanager
 def soft_roce(logs: Path) -> Iterator[Linux]:
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder) / "eth0"
-        cable = ["-netdev", f"stream,id=cable,server=on,addr.type=unix,addr.path={socket}"]
-        nic = ["-device", f"virtio-net-pci,netdev=cable,mac={LINUX_MAC},romfile="]
-        with boot(logs / "soft-roce", cable + nic) as guest:
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as control:
+        cable, monitor = Path(folder) / "eth0", Path(folder) / "monitor"
+        arguments = [
+            *("-netdev", f"stream,id=cable,server=on,addr.type=unix,addr.path={cable}"),
+            *("-device", f"virtio-net-pci,netdev=cable,mac={LINUX_MAC},romfile="),
+            *("-qmp", f"unix:{monitor},server=on,wait=off"),
+        ]
+        with boot(logs / "soft-roce", arguments) as guest:
             guest.run(_SET_UP)
-            yield Linux(guest, socket)
+            control.connect(str(monitor))
+            yield Linux(guest, cable, Monitor(control))

@@ -8,7 +8,6 @@ from itertools import product
 from random import Random
 from typing import NamedTuple
 
-from goldwire.bridge import Bridge
 from goldwire.capture import PcapWriter
 from goldwire.fabric import Fault, Link
 from goldwire.verbs import QpType
@@ -21,6 +20,7 @@ from goldwire_tb.interop.rdma.meeting import Meeting
 from goldwire_tb.interop.rdma.perftest import PERFTESTS, play_perftest
 from goldwire_tb.interop.rdma.pingpong import play_pingpong
 from goldwire_tb.interop.rdma.rping import play_rping
+from goldwire_tb.interop.rdma.turns import TakingTurns
 from goldwire_tb.interop.row import Row, Setting
 
 _LOSS = 0.02
@@ -48,7 +48,7 @@ class _Case(NamedTuple):
     def is_wanted(self) -> bool:
         if self.network == "vxlan":
             # rping alone has connection management, SEND, READ and WRITE.
-            return (self.device, self.program, self.link) == ("model", "rping", "clean")
+            return self.program == "rping" and self.link == "clean"
         return self.link == "clean" or self.program not in _UNRELIABLE
 
 
@@ -57,8 +57,8 @@ def _run(case: _Case, setting: Setting) -> str:
     linux, network = setting.peers.get(soft_roce), _NETWORKS[case.network]
     capture = setting.folder / "wire.pcap"
     with ExitStack() as stack:
-        bridge = stack.enter_context(Bridge())
-        port = bridge.connect_qemu(linux.socket)
+        bridge = stack.enter_context(TakingTurns())
+        port = bridge.connect_qemu(linux.cable)
         host, link = wiring.join(stack, bridge, port, network, rtl=case.device == "rtl")
         # So that Linux has to ask for our address, and the port to answer.
         linux.guest.run("ip neigh flush dev eth0")
@@ -79,6 +79,9 @@ def _run(case: _Case, setting: Setting) -> str:
         writer = stack.enter_context(PcapWriter(capture))
         link.tap(lambda _time, _sender, frame: writer.write(frame, time.time_ns()))
         losses = _lose(link, meeting) if meeting.is_lossy else None
+        # Not for UC and UD, because QEMU may discard a frame when it stops.
+        if meeting.is_rtl and case.program not in _UNRELIABLE:
+            bridge.monitor = linux.monitor
         compared = _PLAYERS[case.program](meeting)
     note = f"{judge_capture(capture):5} packets, {compared:7,} bytes compared"
     if losses is None:

@@ -9,7 +9,7 @@ from goldwire.switch import Switch
 from goldwire_tb.interop.guest.agent import PATIENCE_S
 from goldwire_tb.interop.rdma import linux
 from goldwire_tb.interop.rdma.linux import IPV4, VXLAN, Network
-from goldwire_tb.rtl_device import RtlDevice
+from goldwire_tb.rtl_device import RtlDevice, RtlSwitch
 
 _UPLINK, _HCA = 0, 1
 _PATIENCE_NS = PATIENCE_S * 10**9
@@ -27,7 +27,9 @@ def join(
     port.answer_for(IPV4.ours, linux.OUR_TUNNEL_MAC)
     far_end = port.resolve(IPV4.linux, timeout_ns=_PATIENCE_NS)
     host.neighbours[network.linux] = linux.LINUX_INNER_MAC
-    switch = bridge.add_switch(Switch(1))
+    # A switch is how a pipeline goes on a fabric.
+    switch = stack.enter_context(RtlSwitch(1, config="small")) if rtl else Switch(1)
+    bridge.add_switch(switch)
     Console(switch.pipeline).run(_tunnel_rules(far_end))
     bridge.link(host, (switch, _HCA))
     return host, bridge.link((switch, _UPLINK), port)
