@@ -27,3 +27,17 @@ jobs:
           path: |
             build/**/*.log
             build/**/*.pcap
+
+  interop:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/interop.sh
+      - name: Keep the logs and captures
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: interop-results
+          path: build/interop
