@@ -81,7 +81,7 @@ def _run(case: _Case, setting: Setting) -> str:
         losses = _lose(link, meeting) if meeting.is_lossy else None
         # Not for UC and UD, because QEMU may discard a frame when it stops.
         if meeting.is_rtl and case.program not in _UNRELIABLE:
-            bridge.monitor = linux.monitor
+            bridge.qemu = linux.monitor
         compared = _PLAYERS[case.program](meeting)
     note = f"{judge_capture(capture):5} packets, {compared:7,} bytes compared"
     if losses is None:

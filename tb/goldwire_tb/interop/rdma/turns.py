@@ -26,19 +26,19 @@ class Monitor:
 
 
 class TakingTurns(Bridge):
-    """A bridge whose guest, once `monitor` is set, runs only while the bridge waits."""
+    """A bridge whose guest, once `qemu` is set, runs only while the bridge waits."""
 
-    monitor: Monitor | None = None
+    qemu: Monitor | None = None
 
     def close(self) -> None:
         super().close()
-        if self.monitor:
-            self.monitor.execute("cont")
+        if self.qemu:
+            self.qemu.execute("cont")
 
     def _sleep(self, duration_ns: int) -> None:
-        if self.monitor is None or duration_ns < _SHORT_WAIT_NS:
+        if self.qemu is None or duration_ns < _SHORT_WAIT_NS:
             super()._sleep(duration_ns)
             return
-        self.monitor.execute("cont")
+        self.qemu.execute("cont")
         super()._sleep(duration_ns)
-        self.monitor.execute("stop")
+        self.qemu.execute("stop")
