@@ -50,7 +50,7 @@ rdma link add {VXLAN.rdma_device} type rxe netdev vxlan0
 
 class Linux(NamedTuple):
     guest: Guest
-    cable: Path
+    socket: Path
     monitor: Monitor
 
     def gid_index(self, network: Network) -> int:

@@ -58,7 +58,7 @@ def _run(case: _Case, setting: Setting) -> str:
     capture = setting.folder / "wire.pcap"
     with ExitStack() as stack:
         bridge = stack.enter_context(TakingTurns())
-        port = bridge.connect_qemu(linux.cable)
+        port = bridge.connect_qemu(linux.socket)
         host, link = wiring.join(stack, bridge, port, network, rtl=case.device == "rtl")
         # So that Linux has to ask for our address, and the port to answer.
         linux.guest.run("ip neigh flush dev eth0")
