@@ -12,6 +12,7 @@ from goldwire_tb.agents import (
     Harness,
     MemoryAgent,
     Probe,
+    RegisterAccess,
     RegisterMaster,
     Stalls,
     StreamSink,
@@ -98,6 +99,7 @@ class HcaEnv(uvm_env):
         self.trace.subscribe(self._count_step)
         for agent in (self.rx, self.tx, self.dma, self.trace):
             agent.subscribe(self._note_progress)
+        self.registers.subscribe(self._note_register)
 
     def _connect_scoreboard(self) -> None:
         self.rx.subscribe(self.scoreboard.on_frame_in)
@@ -190,6 +192,9 @@ class HcaEnv(uvm_env):
 
     def _count_step(self, _sample: object) -> None:
         self._steps += 1
+
+    def _note_register(self, access: RegisterAccess) -> None:
+        self._progressed |= access.is_write  # not a read, which a driver repeats on a hung HCA
 
     def _note_progress(self, _event: object) -> None:
         self._progressed = True
