@@ -13,7 +13,7 @@ from goldwire_tb.board.sources import PINS_FILE, board_folder
 from tools.boards import BoardDesign
 from tools.synth.programs import run_program
 from tools.synth.route import REPORT, used_of_available
-from tools.synth.yosys import FAMILIES, NETLIST, synthesize
+from tools.synth.yosys import ECP5_FOR_ROUTING, NETLIST, synthesize
 
 # nextpnr gives a clock without a constraint 12 MHz, so this floor catches those too.
 LEAST_MHZ = 50
@@ -78,7 +78,7 @@ def build_bitstream(design: BoardDesign, seed: int, folder: Path) -> Outcome:
     flags = [*device_flags(pins), "--json", NETLIST, "--lpf", PINS_FILE, "--report", REPORT]
     bitstream = folder / f"{design.board}-{design.config}.bit"
     bitstream.unlink(missing_ok=True)  # a failed build must not leave an older one to be loaded
-    synthesize(design.top, sources, [], FAMILIES["ecp5"], folder)
+    synthesize(design.top, sources, [], ECP5_FOR_ROUTING, folder)
     shutil.copyfile(pins, folder / PINS_FILE)
 
     used = used_of_available(_run_nextpnr([*flags, "--pack-only"], folder))

@@ -12,7 +12,7 @@ from typing import Any
 
 from tools.designs import NamedDesign, ports
 from tools.synth.programs import run_program
-from tools.synth.yosys import FAMILIES, NETLIST, synthesize
+from tools.synth.yosys import ECP5_FOR_ROUTING, NETLIST, synthesize
 
 REPORT = "report.json"
 DEVICE = "LFE5UM5G-85F-8BG554"
@@ -46,7 +46,7 @@ def place_and_route(design: NamedDesign, mhz: float, seed: int, folder: Path) ->
     folder.mkdir(parents=True, exist_ok=True)
     shell = folder / f"{_SHELL_TOP}.sv"
     shell.write_text(_shell_source(design))
-    synthesize(_SHELL_TOP, [*design.sources, shell], [], FAMILIES["ecp5"], folder)
+    synthesize(_SHELL_TOP, [*design.sources, shell], [], ECP5_FOR_ROUTING, folder)
     options = ["--json", NETLIST, "--report", REPORT, "--seed", str(seed)]
     timing = ["--freq", str(mhz), "--timing-allow-fail"]
     run_program("nextpnr", "nextpnr-ecp5", [*_DEVICE_FLAGS, *options, *timing], folder)

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,9 @@ FAMILIES = {
         },
     ),
 }
+
+# LUTs of five to seven inputs save levels of logic, but their copies of each input clog the router.
+ECP5_FOR_ROUTING = replace(FAMILIES["ecp5"], flat_option="-nowidelut")
 
 
 def synthesize(
