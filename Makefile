@@ -10,7 +10,8 @@ switch = $(if $(filter-out 0,$(2)),$(1))
 
 DESIGN = $(call option,--top,$(TOP)) $(call option,--config,$(CONFIG))
 
-.PHONY: help setup sim test test-install lint recordings interop bench synth pnr bitstream generate format lock clean
+.PHONY: help setup sim test test-install lint recordings interop \
+	coverage mutants formal bench synth pnr bitstream generate format lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +42,15 @@ recordings: setup ## Replay Soft-RoCE recordings on the model or the RTL [DIR=fo
 
 interop: setup ## Run against Linux in QEMU, and Open vSwitch [TEST=words-of-name SEED=n]
 	@$(RUN) goldwire_tb.interop $(call option,--test,$(TEST)) $(call option,--seed,$(SEED))
+
+coverage: setup ## Measure functional, RTL and model coverage against their targets [SEEDS=1-3]
+	@$(RUN) tools.coverage $(call option,--seeds,$(SEEDS))
+
+mutants: setup ## Plant random faults in the RTL, and count those that tests catch [SEED=n COUNT=n]
+	@$(RUN) tools.mutants $(call option,--seed,$(SEED)) $(call option,--count,$(COUNT))
+
+formal: setup ## Prove the cells, PSN windows, QP states and bounds check [TEST=part-of-name]
+	@$(RUN) tools.formal $(call option,--test,$(TEST))
 
 bench: setup ## Measure speeds against their targets [TEST=part-of-name]
 	@$(RUN) benchmarks $(call option,--test,$(TEST))

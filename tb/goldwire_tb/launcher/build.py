@@ -13,6 +13,7 @@ import cocotb_tools.config
 from goldwire.errors import InputError
 from goldwire_tb.launcher.cache import exclusive_folder
 from goldwire_tb.launcher.design import Design
+from goldwire_tb.launcher.instrumentation import Instrumentation
 from goldwire_tb.launcher.results import SimulationFailed, first_error
 from goldwire_tb.paths import cache_root
 from goldwire_tb.toolchain import Verilator, find_verilator
@@ -25,6 +26,7 @@ _EXECUTABLES_KEPT = 3
 
 def build(design: Design, *, waves: bool = False) -> Path:
     """Return the simulator executable of `design`, and compile it first if it is not cached."""
+    design = Instrumentation.current().apply(design)
     verilator = find_verilator()
     flags = _verilator_flags(design, verilator, waves)
     recipe = [verilator.identity, cocotb.__version__, *flags, *_make_variables(design)]

@@ -20,6 +20,7 @@ from goldwire_tb.launcher.build import build
 from goldwire_tb.launcher.cache import exclusive_folder
 from goldwire_tb.launcher.context import RunContext
 from goldwire_tb.launcher.design import Design
+from goldwire_tb.launcher.instrumentation import Instrumentation
 from goldwire_tb.launcher.results import (
     WAVES_FILE,
     Outcome,
@@ -29,7 +30,6 @@ from goldwire_tb.launcher.results import (
     first_error,
     read_outcomes,
 )
-from goldwire_tb.paths import cache_root
 
 DEFAULT_SEED = 1
 _RESULTS_FILE = "results.xml"
@@ -67,12 +67,13 @@ def simulate(
     """
     seed = seed_from_environment() if seed is None else seed
     waves = os.environ.get("WAVES") == "1" if waves is None else waves
-    command = [str(build(design, waves=waves)), *plusargs]
+    instrumentation = Instrumentation.current()
+    command = [str(build(design, waves=waves)), *plusargs, *instrumentation.plusargs]
     if random_start:
         command += ["+verilator+rand+reset+2", f"+verilator+seed+{seed % _VERILATOR_SEEDS + 1}"]
     name = re.sub(r"[^\w.-]+", "_", name or _pytest_test().rpartition("/")[2] or module)
 
-    with exclusive_folder(cache_root() / "runs" / name) as folder:
+    with exclusive_folder(instrumentation.runs_folder() / name) as folder:
         shutil.rmtree(folder)
         folder.mkdir()
         repeat_command = repeat_command or default_repeat_command(seed)
