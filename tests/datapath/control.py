@@ -152,7 +152,7 @@ class Control:
         self._departures.append((gathered, flags << PACKET_BITS | packet.descriptor))
         self._send_ungathered()
         if not discard:
-            self.expected_frames.append(frame or packet.frame())
+            self.expected_frames.append(frame or packet.sent_frame())
 
     def _on_gathered(self, _error):
         self.tx.send(self._departures.popleft()[1])

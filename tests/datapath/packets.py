@@ -13,6 +13,7 @@ from goldwire import wire
 from goldwire_tb.layers import HEADERS_BY_OPCODE, IETH, ImmDt, transport
 
 SEND_ONLY, WRITE_MIDDLE, WRITE_ONLY, ACKNOWLEDGE = 0x04, 0x07, 0x0A, 0x11
+CNP, CNP_RESERVED_BYTES = 0x81, 16
 IPV4_GID_PREFIX = 0xFFFF << 32
 
 # The fields of packet_t, most significant first.
@@ -101,6 +102,13 @@ class Packet:
         covered = bytes(header / Raw(bytes(rest)))[: -wire.ICRC_SIZE]
         return bytes(link) + covered + wire.icrc(wire.Framing.ROCE_V1, covered)
 
+    def sent_frame(self):
+        """A CNP's reserved bytes arrive as payload, but leave from the descriptor's extension."""
+        if self.fields["opcode"] != CNP:
+            return self.frame()
+        reserved = self.fields["extension"].to_bytes(28)[:CNP_RESERVED_BYTES]
+        return Packet(self.fields, reserved + self.payload).frame()
+
     def assert_parsed_as(self, descriptor):
         for name, bits in reversed(PACKET_FIELDS.items()):
             actual, descriptor = descriptor & ((1 << bits) - 1), descriptor >> bits
@@ -177,7 +185,7 @@ class Packet:
 
 def every_shape(rng):
     """Each opcode with headers of its own, and a few without, in every framing, tagged or not."""
-    opcodes = [*HEADERS_BY_OPCODE, SEND_ONLY, 0x0E, 0x15, 0x2C, 0x31, 0x36, 0x66, 0x81, 0xFF]
+    opcodes = [*HEADERS_BY_OPCODE, SEND_ONLY, 0x0E, 0x15, 0x2C, 0x31, 0x36, 0x66, CNP, 0xFF]
     return [
         Packet.random(rng, rng.randrange(70), opcode=opcode, framing=framing, has_vlan=has_vlan)
         for opcode in opcodes
