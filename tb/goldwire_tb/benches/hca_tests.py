@@ -17,11 +17,12 @@ from goldwire_tb.recordings.loader import load
 from goldwire_tb.recordings.side import Side
 from goldwire_tb.rtl_device import RtlDevice
 from goldwire_tb.scoreboards.hca_oracle import Oracle
-from goldwire_tb.sequences.hca_congestion import congested_hop, random_dcqcn
+from goldwire_tb.sequences.hca_congestion import LASTING_CUT, congested_hop, random_dcqcn
 from goldwire_tb.sequences.hca_traffic import RandomTraffic, TrafficPlan
 from goldwire_tb.sequences.hca_upsets import HOST_ERRORS, STATE_CHANGES, Upset
 
 _SLOW_MEMORY = (200, 400)  # cycles, so that an ACK which does not wait for its data shows
+_LONG_WRITE = 48 * 1024
 
 
 @pyuvm.test()
@@ -200,7 +201,7 @@ class BusErrors(_RandomTest):
 @pyuvm.test()
 class Congestion(_RandomTest):
     """Random marks, forged CNPs and a few losses. Each round has parameters of its own, and meets
-    the rates that the last one left."""
+    the rates that the last one left. Long WRITEs at a low rate come last."""
 
     plan = TrafficPlan(connections=4, timeouts=(9,), patient_timeout=9, messages_per_round=50)
 
@@ -220,6 +221,29 @@ class Congestion(_RandomTest):
                 qp.query_rate_gbps()  # which the scoreboard compares
         counters = self.hosts[0].query_counters()
         assert counters["np_cnp_sent"] > 0 < counters["rp_cnp_handled"]
+        self.write_while_limited()
+
+    def write_while_limited(self) -> None:
+        """The random messages are too short to overdraw the credit by more than planning may."""
+        rtl, peer = self.hosts
+        self.env.bus.block_on(self.env.settle)
+        for host in self.hosts:
+            host.set_dcqcn(LASTING_CUT)
+        source = rtl.pd.reg_mr(self.random.randbytes(_LONG_WRITE))
+        target = peer.pd.reg_mr(_LONG_WRITE, Access.LOCAL_WRITE | Access.REMOTE_WRITE)
+        qp = rtl.pd.create_qp()
+        connect_qps(
+            qp, peer.pd.create_qp(), path_mtu=1024, timeout=9, qp_access_flags=Access.REMOTE_WRITE
+        )
+        write = SendWR(opcode=WrOpcode.RDMA_WRITE, sg_list=[source.sge()])
+        write.remote_addr, write.rkey = target.addr, target.rkey
+        was_limited = False
+        while not was_limited:
+            self.env.bus.block_on(self.env.settle)
+            was_limited = qp.query_rate_gbps() < 0.9 * LASTING_CUT.line_rate_gbps
+            qp.post_send(write)
+            assert [wc.status for wc in qp.send_cq.wait()] == [WcStatus.SUCCESS]
+        assert target.read() == source.read()
 
 
 @pyuvm.test()

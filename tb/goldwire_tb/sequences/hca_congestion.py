@@ -9,6 +9,9 @@ from goldwire.wire import ECN_MASK, Ecn, cnp, decode, encode
 _MARK_CHANCE = 0.15
 _FORGERY_CHANCE = 0.03
 
+#: A rate well under what the slowest memory lets the HCA send, which does not recover in a test.
+LASTING_CUT = Dcqcn(line_rate_gbps=0.4, min_rate_gbps=0.2, increase_period_ns=4_000_000)
+
 
 class CongestedPort(RawPort):
     """What one port of a hop receives leaves by the other."""
