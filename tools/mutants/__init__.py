@@ -1,0 +1,1 @@
+"""`make mutants`: plants random faults in the RTL, and counts those that the tests catch."""
