@@ -61,7 +61,7 @@ def regress(
     """Run tests by configurations by seeds, and write junit.xml and report.html."""
     if jobs and scheduler:
         raise InputError("--jobs is for this machine: a cluster runs as many as it has threads")
-    seed_list = _parse_seeds(seeds)
+    seed_list = parse_seeds(seeds)
     require_testbench("regress")
     from goldwire_tb.regress.pools import cluster_pool, local_pool
     from goldwire_tb.regress.regression import Regression, plan_runs
@@ -76,7 +76,7 @@ def regress(
         sys.exit(_FAILED)
 
 
-def _parse_seeds(text: str) -> list[int]:
+def parse_seeds(text: str) -> list[int]:
     seeds: list[int] = []
     for part in text.split(","):
         match = _SEEDS.fullmatch(part.strip())

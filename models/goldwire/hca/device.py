@@ -10,7 +10,8 @@ from goldwire.hca.directory import Directory
 from goldwire.hca.errors import IllegalStep
 from goldwire.hca.injection import Injector
 from goldwire.hca.limiter import Limiter
-from goldwire.hca.lockstep import Lockstep
+from goldwire.hca.lockstep import Input, Lockstep
+from goldwire.hca.qp import QueuePair
 from goldwire.hca.registers import WORD_MASK, Registers
 from goldwire.regs.hca import Counter, Feature, StepKind
 from goldwire.wire import PSN_MASK, Packet
@@ -192,6 +193,16 @@ class Hca:
         """Return the packet that the next `RECEIVE_REQUEST` step would take."""
         requests = self._stepper().requests
         return requests[0].packet if requests else None
+
+    def next_input(self, kind: StepKind) -> Input | None:
+        """Return what the next step of this kind would take, if it takes anything."""
+        return self._stepper().next_input(kind)
+
+    def qp_in(self, slot: int) -> QueuePair | None:
+        return self._directory.qps.get(slot)
+
+    def qp_numbered(self, qpn: int) -> QueuePair | None:
+        return self._directory.find(qpn)
 
     def open_wqes(self, slot: int) -> int:
         """Return how many send WQEs the QP in this slot has started and not retired."""

@@ -7,7 +7,10 @@ from goldwire.hca.errors import IllegalStep
 from goldwire.hca.qp import QueuePair
 from goldwire.hca.registers import Registers
 from goldwire.regs.hca import StepKind
-from goldwire.wire import Decoded
+from goldwire.wire import Decoded, Packet
+
+#: A command and its mailbox, a doorbell's offset and value, or a packet.
+Input = tuple[int, bytes] | tuple[int, int] | Packet
 
 _DEVICE_STEPS = (
     StepKind.COMMAND,
@@ -64,6 +67,18 @@ class Lockstep:
         if (obstacle := _obstacle(kind, qp)) is not None:
             raise IllegalStep(f"{kind.name} on QP {qp.qpn:#x} in slot {slot}: {obstacle}")
         return _step_qp(kind, qp)
+
+    def next_input(self, kind: StepKind) -> Input | None:
+        if kind not in _DEVICE_STEPS or not self._is_waiting(kind):
+            return None
+        match kind:
+            case StepKind.COMMAND:
+                return self._registers.command
+            case StepKind.DOORBELL:
+                return self.doorbells[0]
+            case StepKind.RECEIVE_REQUEST:
+                return self.requests[0].packet
+        return self._responses[0].packet
 
     def _is_waiting(self, kind: StepKind) -> bool:
         match kind:

@@ -19,6 +19,8 @@ from goldwire_tb.agents import (
     StreamSource,
     agent_sources,
 )
+from goldwire_tb.coverage.collector import is_sampling
+from goldwire_tb.coverage.hca import HcaCoverage
 from goldwire_tb.launcher import Design, configuration, source_list
 from goldwire_tb.scoreboards.hca import HcaScoreboard
 from goldwire_tb.scoreboards.report import Report
@@ -83,6 +85,7 @@ class HcaEnv(uvm_env):
         self.dma = MemoryAgent("dma", self, harness, dut.memory, size=MEMORY_SIZE)
         self.trace = Probe("trace", self, harness, dut.trace)
         self.scoreboard = HcaScoreboard("scoreboard", self, report)
+        self._coverage = HcaCoverage("coverage", self, self.scoreboard) if is_sampling() else None
         self.bus = BlockingBus(self.registers)
         self.memory = MirroredMemory(self.dma, self.scoreboard)
         self._ticks = dut.tick_limit_i.value = 0
@@ -95,7 +98,11 @@ class HcaEnv(uvm_env):
         self.tx.subscribe(self.report.record)
         self._connect_scoreboard()
         self.tx.subscribe(lambda frame: self._outbox.append(frame.data))
+        if self._coverage:
+            self.trace.subscribe(self._coverage.before_step)
         self.trace.subscribe(self.scoreboard.on_step)
+        if self._coverage:
+            self.trace.subscribe(self._coverage.after_step)
         self.trace.subscribe(self._count_step)
         for agent in (self.rx, self.tx, self.dma, self.trace):
             agent.subscribe(self._note_progress)

@@ -19,6 +19,8 @@ from goldwire_tb.agents import (
     StreamSink,
     StreamSource,
 )
+from goldwire_tb.coverage.collector import is_sampling
+from goldwire_tb.coverage.flow import FlowCoverage
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.flow.scoreboard import FlowScoreboard, Way, ways_out
 from goldwire_tb.scoreboards.report import Report
@@ -54,6 +56,7 @@ class FlowEnv(uvm_env):
     def build_phase(self) -> None:
         harness, dut = self.harness, self.harness.dut
         self.scoreboard = FlowScoreboard("scoreboard", self, self.ports, self._report)
+        self._coverage = FlowCoverage("coverage", self) if is_sampling() else None
         self.registers = RegisterMaster("registers", self, harness, dut.registers)
         self.bus = BlockingBus(self.registers)
         # Verilator finds a generate block by its whole name, but cannot index it.
@@ -78,7 +81,15 @@ class FlowEnv(uvm_env):
     def _entered(self, port: int, frame: Frame) -> None:
         self._report.record(frame)
         if self.checking:
-            self.on_outcome(frame, self.scoreboard.predict(port, frame))
+            self.on_outcome(frame, self._predict(port, frame))
+
+    def _predict(self, port: int, frame: Frame) -> Outcome:
+        if self._coverage is None:
+            return self.scoreboard.predict(port, frame)
+        self._coverage.before_frame(self.model)
+        outcome = self.scoreboard.predict(port, frame)
+        self._coverage.after_frame(self.model, frame.data, outcome)
+        return outcome
 
     def _left(self, way: Way, frame: Frame) -> None:
         self._report.record(frame)

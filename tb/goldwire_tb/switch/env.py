@@ -20,6 +20,8 @@ from goldwire_tb.agents import (
     StreamSink,
     StreamSource,
 )
+from goldwire_tb.coverage.collector import is_sampling
+from goldwire_tb.coverage.switch import SwitchCoverage
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.flow.scoreboard import Way, ways_out
 from goldwire_tb.scoreboards.report import Report
@@ -55,6 +57,7 @@ class SwitchEnv(uvm_env):
         self.ports = len(dut.link_up_i)
         self.on_output: Callable[[Way, Frame], None] = lambda way, frame: None
         self.scoreboard = SwitchScoreboard("scoreboard", self, report)
+        self._coverage = SwitchCoverage("coverage", self) if is_sampling() else None
         self.registers = RegisterMaster("registers", self, harness, dut.registers)
         self.bus = BlockingBus(self.registers)
         self.trace = Probe("trace", self, harness, dut.trace.probe)
@@ -165,6 +168,8 @@ class SwitchEnv(uvm_env):
         every_queue = list(product(range(self.ports), range(PRIORITIES)))
         queues = every_queue if everywhere else self.driver.used_queues()
         await self.run(lambda: self.driver.check_counters(queues))
+        if self._coverage:
+            self._coverage.sample(self.model)
         self.run_time(was_running)
 
     async def _until_quiet(self) -> None:

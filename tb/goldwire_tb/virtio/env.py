@@ -18,6 +18,8 @@ from goldwire_tb.agents import (
     StreamSource,
     agent_sources,
 )
+from goldwire_tb.coverage.collector import is_sampling
+from goldwire_tb.coverage.virtio import VirtioCoverage
 from goldwire_tb.launcher import Design, configuration, source_list
 from goldwire_tb.scoreboards.report import Report
 from goldwire_tb.virtio.scoreboard import VirtioScoreboard
@@ -49,6 +51,8 @@ class VirtioEnv(uvm_env):
         self.memory = MemoryAgent("memory", self, harness, dut.memory, size=MEMORY_SIZE)
         self.trace = Probe("trace", self, harness, dut.trace)
         self.scoreboard = VirtioScoreboard("scoreboard", self, report)
+        if is_sampling():
+            VirtioCoverage("coverage", self, self.scoreboard.seen)
         self.bus = BlockingBus(self.registers)
         #: The frames that have left, until their reader removes them.
         self.sent: list[Sent] = []
