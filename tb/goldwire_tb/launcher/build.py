@@ -4,14 +4,15 @@ import hashlib
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cocotb
 import cocotb_tools.config
 
 from goldwire.errors import InputError
-from goldwire_tb.launcher.cache import exclusive_folder
+from goldwire_tb.launcher.cache import digest, exclusive_folder
+from goldwire_tb.launcher.compiler import compile_simulator, make_variables
 from goldwire_tb.launcher.design import Design
 from goldwire_tb.launcher.instrumentation import Instrumentation
 from goldwire_tb.launcher.results import SimulationFailed, first_error
@@ -19,7 +20,6 @@ from goldwire_tb.paths import cache_root
 from goldwire_tb.toolchain import Verilator, find_verilator
 
 _HEADER_SUFFIXES = (".svh", ".vh", ".h")
-_RUNTIME_OBJECTS = "verilated*.o"
 # An older executable may be about to start in another process, or be wanted after an undo.
 _EXECUTABLES_KEPT = 3
 
@@ -29,17 +29,14 @@ def build(design: Design, *, waves: bool = False) -> Path:
     design = Instrumentation.current().apply(design)
     verilator = find_verilator()
     flags = _verilator_flags(design, verilator, waves)
-    recipe = [verilator.identity, cocotb.__version__, *flags, *_make_variables(design)]
-    with exclusive_folder(cache_root() / "sim" / f"{design.top}-{_digest(recipe)}") as folder:
+    variables = make_variables(optimize=design.optimize)
+    recipe = [verilator.identity, cocotb.__version__, *flags, *variables]
+    with exclusive_folder(cache_root() / "sim" / f"{design.top}-{digest(recipe)}") as folder:
         while not (executable := folder / _executable_name(design)).exists():
             _compile(design, verilator, flags, executable)
         executable.touch()
         _remove_old_executables(folder)
     return executable
-
-
-def _digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
 
 
 def _source_folders(design: Design) -> list[Path]:
@@ -54,7 +51,7 @@ def _executable_name(design: Design) -> str:
     neighbours = (path for folder in _source_folders(design) for path in sorted(folder.iterdir()))
     headers = [path for path in neighbours if path.suffix in _HEADER_SUFFIXES]
     files = [*design.sources, *headers]
-    return "sim-" + _digest(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
+    return "sim-" + digest(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
 
 
 def _verilator_flags(design: Design, verilator: Verilator, waves: bool) -> list[str]:
@@ -76,10 +73,6 @@ def _verilator_flags(design: Design, verilator: Verilator, waves: bool) -> list[
 
 def _literal(value: int | str) -> str:
     return f"1'b{value:d}" if isinstance(value, bool) else str(value)
-
-
-def _make_variables(design: Design) -> list[str]:
-    return [f"OPT_FAST={'-O1' if design.optimize else '-O0'}", "OPT_GLOBAL=-O1"]
 
 
 def _compile(design: Design, verilator: Verilator, flags: list[str], executable: Path) -> None:
@@ -104,29 +97,10 @@ def _compile(design: Design, verilator: Verilator, flags: list[str], executable:
     control.write_text(f'`verilator_config\npublic_flat_rw -module "{design.top}" -var "*"\n')
     run([str(verilator.executable), "-Mdir", ".", control.name, *flags])
 
-    runtime = _runtime_folder(verilator, objects)
-    _copy_runtime(runtime, source=runtime, target=objects)
-    ccache = ["OBJCACHE=ccache"] if shutil.which("ccache") else []
-    run(["make", f"-j{os.cpu_count() or 1}", "-f", "Vtop.mk", *_make_variables(design), *ccache])
-    _copy_runtime(runtime, source=objects, target=runtime)
-
+    simulator = compile_simulator(objects, verilator, make_variables(optimize=design.optimize), run)
     if _executable_name(design) == executable.name:
-        (objects / "Vtop").replace(executable)
+        simulator.replace(executable)
     shutil.rmtree(objects)
-
-
-def _runtime_folder(verilator: Verilator, objects: Path) -> Path:
-    """Where builds with the same switches share Verilator's library, most of a small build."""
-    lines = (objects / "Vtop_classes.mk").read_text().splitlines()
-    switches = [line for line in lines if line.startswith(("VM_COV", "VM_TIMING", "VM_TRACE"))]
-    return cache_root() / "sim" / f"runtime-{_digest([verilator.identity, *switches])}"
-
-
-def _copy_runtime(runtime: Path, *, source: Path, target: Path) -> None:
-    with exclusive_folder(runtime):
-        for library in source.glob(_RUNTIME_OBJECTS):
-            partial = shutil.copyfile(library, target / "partial")
-            partial.replace(target / library.name)
 
 
 def _remove_old_executables(folder: Path) -> None:

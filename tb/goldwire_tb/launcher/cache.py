@@ -1,14 +1,20 @@
 """Folders of the cache: one process uses each at a time, and unused ones go away."""
 
+import hashlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 _STALE_AFTER_S = 7 * 24 * 3600
+
+
+def digest(parts: Iterable[str]) -> str:
+    """A short name that changes with any of `parts`."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
 
 
 @contextmanager

@@ -30,6 +30,7 @@ from goldwire_tb.launcher.results import (
     first_error,
     read_outcomes,
 )
+from goldwire_tb.paths import cache_root
 
 DEFAULT_SEED = 1
 _RESULTS_FILE = "results.xml"
@@ -116,6 +117,7 @@ def _environment(design: Design, context: RunContext, tests: str | None) -> dict
         )
     return {
         **os.environ,
+        **_bytecode_cache(),
         **context.export(),
         "GPI_USERS": f"{libpython};{cocotb_tools.config.pygpi_entry_point()}",
         "PYGPI_PYTHON_BIN": sys.executable,
@@ -132,6 +134,13 @@ def _environment(design: Design, context: RunContext, tests: str | None) -> dict
         # By default cocotb has pytest rewrite every module imported, scapy's among them.
         "COCOTB_REWRITE_ASSERTION_FILES": context.module.rpartition(".")[2] + ".py",
     }
+
+
+def _bytecode_cache() -> dict[str, str]:
+    """Where no bytecode may lie beside the sources, each run would compile them all again."""
+    if not os.environ.get("PYTHONDONTWRITEBYTECODE"):
+        return {}
+    return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache_root() / "bytecode")}
 
 
 def _execute(
