@@ -151,12 +151,29 @@ module gw_flow_edit import gw_flow_abi_pkg::*, gw_flow_pkg::*, gw_flow_wire_pkg:
     end
   end
 
+  drop_cause_e fault, settled_fault;
+  logic is_metered;
+
   always_comb begin
     if (edit_i == EditDecap) begin
-      fault_o = packet_i.tunnel.kind == operand_i[2:0] ? packet_i.tunnel.fault : DropCauseNotTunnel;
-    end else if (edit_i == EditDecTtl && has_ip && old.ttl <= 8'd1) fault_o = DropCauseTtlExpired;
-    else if (pushes && old.tags == 2'(MaxTags)) fault_o = DropCauseVlanDepth;
-    else if (edit_i == EditMeter && !within_rate_i) fault_o = DropCauseMeter;
-    else fault_o = DropCauseNone;
+      fault = packet_i.tunnel.kind == operand_i[2:0] ? packet_i.tunnel.fault : DropCauseNotTunnel;
+    end else if (edit_i == EditDecTtl && has_ip && old.ttl <= 8'd1) fault = DropCauseTtlExpired;
+    else if (pushes && old.tags == 2'(MaxTags)) fault = DropCauseVlanDepth;
+    else fault = DropCauseNone;
   end
+
+  // A fault decides whether the whole stage advances, which is its longest path.
+  gw_flow_cut #(.T(drop_cause_e), .Registered(Slow)) u_fault (
+    .clk_i,
+    .value_i(fault),
+    .value_o(settled_fault)
+  );
+
+  gw_flow_cut #(.Registered(Slow)) u_metered (
+    .clk_i,
+    .value_i(edit_i == EditMeter),
+    .value_o(is_metered)
+  );
+
+  assign fault_o = is_metered && !within_rate_i ? DropCauseMeter : settled_fault;
 endmodule
