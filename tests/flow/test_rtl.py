@@ -2,6 +2,7 @@
 
 import pytest
 
+from goldwire_tb.coverage import PLUSARG, missed, read_hits
 from goldwire_tb.flow.design import flow_design
 from goldwire_tb.launcher import SimulationFailed, simulate
 
@@ -10,6 +11,11 @@ pytestmark = pytest.mark.rtl
 
 def test_the_rtl_passes_the_models_scenarios():
     simulate(flow_design("fast"), "tests.flow.scenario_bench", random_start=True)
+
+
+def test_every_action_works_on_every_tunnel():
+    result = simulate(flow_design("small"), "tests.flow.sweep_bench", seed=1, plusargs=[PLUSARG])
+    assert missed(read_hits(result.folder))["flow.action_by_tunnel"] == []
 
 
 @pytest.mark.parametrize("config", ["small", "fast"])

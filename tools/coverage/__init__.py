@@ -1,0 +1,1 @@
+"""`make coverage`: functional, RTL and model coverage against their targets."""
