@@ -7,6 +7,7 @@ import pytest
 
 from goldwire.errors import InputError
 from goldwire_tb.benches.registry import BENCHES
+from goldwire_tb.coverage import planned
 from goldwire_tb.plan import Entry, read_plan
 from goldwire_tb.plan.audit import Inventory, gaps
 from tools.formal import read_proofs
@@ -31,7 +32,7 @@ def test_every_entry_has_a_test_that_exists(tmp_path, pytestconfig):
         rtl_tests=[name for name in on_rtl if on_rtl[name]],
         benches=[bench.name for bench in BENCHES if not bench.is_soak],
         proofs=[proof.name for proof in read_proofs()],
-        points=[],
+        points=planned(),
     )
     assert list(gaps(read_plan(), inventory)) == []
 

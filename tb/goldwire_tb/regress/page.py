@@ -10,6 +10,7 @@ from goldwire.capture import CaptureReader
 from goldwire.markup import Markup, element
 from goldwire.text import counted
 from goldwire_tb.regress.ladder import ladder
+from goldwire_tb.regress.plan_sections import coverage_section, plan_section
 from goldwire_tb.regress.results import Result, Run
 from goldwire_tb.regress.summary import Summary
 
@@ -31,6 +32,8 @@ def _sections(summary: Summary, evidence: Path) -> Iterator[Markup]:
         yield from _group(signature, failures, evidence)
     table = markup.table(_COLUMNS, _rows(summary))
     yield from markup.section("Results", "Each row sums its seeds.", table)
+    yield from coverage_section(summary)
+    yield from plan_section(summary)
 
 
 def _group(signature: str, failures: list[Result], evidence: Path) -> Iterator[Markup]:

@@ -3,12 +3,13 @@
 import json
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from goldwire.errors import InputError
 from goldwire_tb.benches.bench import repeat_command
+from goldwire_tb.coverage import Hits
 
 FORMAT_VERSION = 1
 _HEADER_KEY = "goldwire_regression"
@@ -38,6 +39,8 @@ class Result:
     failure: str | None = None
     frames: int = 0
     seconds: float = 0.0
+    #: The functional coverage of a run that passed.
+    hits: Hits = field(default_factory=dict)
 
     @property
     def signature(self) -> str:
@@ -83,6 +86,10 @@ class ResultFile:
             run = Run(str(values["test"]), str(values["config"]), int(values["seed"]))
             failure = None if values["failure"] is None else str(values["failure"])
             frames, seconds = int(values["frames"]), float(values["seconds"])
-            return Result(run, str(values["sources"]), failure, frames, seconds)
-        except (ValueError, KeyError, TypeError):
+            hits = {
+                point: {name: int(count) for name, count in counts.items()}
+                for point, counts in values.get("hits", {}).items()
+            }
+            return Result(run, str(values["sources"]), failure, frames, seconds, hits)
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{self.path}, line {number}: not a result; delete it") from None

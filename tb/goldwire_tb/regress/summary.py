@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from goldwire.text import counted
+from goldwire_tb.coverage import merge
 from goldwire_tb.regress.results import Result, Run
 
 
@@ -19,6 +20,7 @@ class Summary:
         #: The failures by signature, the commonest first.
         self.groups = dict(sorted(groups.items(), key=lambda group: -len(group[1])))
         self.failed = sum(map(len, groups.values()))
+        self.hits = merge(result.hits for result in self.results.values())
 
     @property
     def totals(self) -> str:

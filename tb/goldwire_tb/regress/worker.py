@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import goldwire
 import goldwire_tb
 from goldwire.errors import GoldwireError
 from goldwire_tb.benches.bench import Bench
+from goldwire_tb.coverage import PLUSARG, read_hits
 from goldwire_tb.launcher import SimulationFailed, build
 from goldwire_tb.launcher.results import SimulatorKilled
 from goldwire_tb.paths import rtl_root
@@ -58,6 +60,7 @@ def build_design(order: Order, run: Run) -> Answer:
 
 def carry_out(order: Order, run: Run, attempts: int = _ATTEMPTS) -> Answer:
     bench, started = _bench(order, run), time.monotonic()
+    bench = replace(bench, plusargs=(*bench.plusargs, PLUSARG))
     try:
         passed = bench.run(run.config, seed=run.seed, wall_limit_s=order.timeout_s)
     except SimulationFailed as failure:
@@ -65,7 +68,8 @@ def carry_out(order: Order, run: Run, attempts: int = _ATTEMPTS) -> Answer:
             return carry_out(order, run, attempts - 1)
         result = Result(run, order.sources, failure.reason, seconds=time.monotonic() - started)
         return Answer(result, _evidence(failure.log.parent))
-    return Answer(Result(run, order.sources, None, passed.frames_compared, passed.seconds), {})
+    figures = (passed.frames_compared, passed.seconds, read_hits(passed.folder))
+    return Answer(Result(run, order.sources, None, *figures), {})
 
 
 def _bench(order: Order, run: Run) -> Bench:
