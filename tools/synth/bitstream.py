@@ -12,7 +12,7 @@ from goldwire.errors import InputError
 from goldwire_tb.board.sources import PINS_FILE, board_folder
 from tools.boards import BoardDesign
 from tools.synth.programs import run_program
-from tools.synth.route import REPORT, used_of_available
+from tools.synth.route import PLACER_FLAGS, REPORT, used_of_available
 from tools.synth.yosys import ECP5_FOR_ROUTING, NETLIST, synthesize
 
 # nextpnr gives a clock without a constraint 12 MHz, so this floor catches those too.
@@ -85,7 +85,7 @@ def build_bitstream(design: BoardDesign, seed: int, folder: Path) -> Outcome:
     if any(count > available for count, available in used.values()):
         return Outcome(used, [], None)
     routing = ["--seed", str(seed), "--timing-allow-fail", "--textcfg", _CONFIGURATION]
-    report = _run_nextpnr([*flags, *routing], folder)
+    report = _run_nextpnr([*flags, *PLACER_FLAGS, *routing], folder)
     used, clocks = used_of_available(report), clock_rates(report)
     if not clocks or any(clock.fault for clock in clocks):
         return Outcome(used, clocks, None)

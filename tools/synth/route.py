@@ -17,6 +17,8 @@ from tools.synth.yosys import ECP5_FOR_ROUTING, NETLIST, synthesize
 REPORT = "report.json"
 DEVICE = "LFE5UM5G-85F-8BG554"
 _DEVICE_FLAGS = ("--um5g-85k", "--speed", "8", "--package", "CABGA554")
+# The default placer needs a quarter more wire for the HCA, which the router then cannot find.
+PLACER_FLAGS = ("--placer", "static")
 
 _SHELL_TOP = "gw_timing_shell"
 _SHELL = """\
@@ -47,7 +49,7 @@ def place_and_route(design: NamedDesign, mhz: float, seed: int, folder: Path) ->
     shell = folder / f"{_SHELL_TOP}.sv"
     shell.write_text(_shell_source(design))
     synthesize(_SHELL_TOP, [*design.sources, shell], [], ECP5_FOR_ROUTING, folder)
-    options = ["--json", NETLIST, "--report", REPORT, "--seed", str(seed)]
+    options = ["--json", NETLIST, "--report", REPORT, *PLACER_FLAGS, "--seed", str(seed)]
     timing = ["--freq", str(mhz), "--timing-allow-fail"]
     run_program("nextpnr", "nextpnr-ecp5", [*_DEVICE_FLAGS, *options, *timing], folder)
     report = json.loads((folder / REPORT).read_text())
