@@ -25,6 +25,7 @@ ON_THE_WAY = [
     flow.Sample(1, (Output(2),)),
     flow.Meter(METER),
     *(flow.Encap(Tunnel(type=kind, id=5001, eth_src=2, eth_dst=4)) for kind in TunnelType),
+    flow.Encap(Tunnel(type=TunnelType.NVGRE, id=5001, eth_src=2, eth_dst=4, flow_id=None)),
     *map(flow.Decap, TunnelType),
 ]
 FATES = [flow.Drop(), flow.Upcall(), flow.Queue(3), flow.Rss((1, 2, 3)), flow.Jump(1)]

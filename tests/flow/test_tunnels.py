@@ -208,3 +208,16 @@ def test_geneve_control_and_critical_packets_are_dropped(rig):
     assert fate(oam=1) == "geneve_control"
     assert fate(critical=1) == "geneve_critical"
     assert fate(version=1) == "upcall"
+
+
+def test_an_outer_udp_checksum_of_zero_is_sent_as_all_ones(rig):
+    rig.load(
+        f"set vxlan {OUTER_V6} vni 7 udp-src 50000 udp-dst 4789",
+        rule("eth", f"vxlan_encap / {to(1)}"),
+    )
+    start = bytes(eth(type=0x88B5)) + bytes(44)
+    outer = outer_eth() / ipv6("2001:db8::1", "2001:db8::2") / UDP(sport=50000, dport=4789)
+    without_last_word = bytes(outer / VXLAN(flags=0x08, vni=7) / (start + bytes(2)))
+    checksum = slice(60, 62)
+    [(_, wrapped)] = rig.send(start + without_last_word[checksum])
+    assert wrapped[checksum] == b"\xff\xff"

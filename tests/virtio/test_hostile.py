@@ -234,3 +234,15 @@ def test_a_bus_error_stops_only_its_vnic(kind, open_rig, area, role):
     assert rig.passes_traffic(*scene.neighbour)
     rig.device.memory.clear_faults()
     assert rig.passes_traffic(*rig.start(scene.vnic))
+
+
+def test_a_failed_read_of_the_used_event_stops_the_vnic_after_its_frame(rig):
+    """The scoreboard can follow this one bus error, since no data depends on the read."""
+    scene = Scene(rig)
+    vnic, queue = scene.vnic, scene.queue("transmit")
+    rig.device.memory.add_fault(vnic.window.start + queue.rings.used_event - START, 2)
+    assert scene.guest.send(frame())
+    assert rig.sent() == [frame()]
+    assert (vnic.fault, len(used_entries(vnic, queue))) == ("bus", 1)
+    assert vnic.registers.read32(0x60) == Interrupt.CONFIGURATION
+    assert rig.passes_traffic(*scene.neighbour)

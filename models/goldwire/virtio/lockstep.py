@@ -88,6 +88,7 @@ class Lockstep:
             vnic.stopping = True
         elif step.kind is Kind.BUS_ERROR:
             vnic.fail(VnicFault.BUS)
+            _queue_of(step, vnic).unsignalled = None  # it stands for the SIGNAL whose read failed
         elif step.kind is Kind.RECEIVE:
             frame, hint = self._oldest_arrival(step)
             outcome = vnic.receive(frame, hint, step.ticks)
