@@ -102,10 +102,6 @@ class Guests:
                     vnic.registers, vnic.memory, pairs=_PAIRS, layout=RandomLayout(random)
                 )
 
-    @property
-    def undelivered(self) -> int:
-        return len(self._on_the_way)
-
     def exchange(self) -> None:
         """Take what has come, and send one frame from each guest."""
         self.collect()

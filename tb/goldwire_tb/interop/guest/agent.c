@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { START, INPUT, END_INPUT, KILL, OUTPUT, EXIT, READY };
+enum { START, INPUT, KILL, OUTPUT, EXIT, READY };
 enum { SLOTS = 16, MOST_DATA = UINT16_MAX, RECONNECT_US = 50000, SIGNALLED = 128 };
 
 struct header {
@@ -89,7 +89,6 @@ static void obey(void) {
     if (header.kind == START) start(slot, data);
     if (!jobs[slot].pid) return;
     if (header.kind == INPUT && write_all(jobs[slot].input, data, header.length)) end_input(slot);
-    if (header.kind == END_INPUT) end_input(slot);
     if (header.kind == KILL) kill(-jobs[slot].pid, SIGKILL);
 }
 

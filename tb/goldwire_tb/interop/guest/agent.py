@@ -21,7 +21,7 @@ _MOST_DATA = 0xFFFF
 
 
 class _Kind(IntEnum):
-    START, INPUT, END_INPUT, KILL, OUTPUT, EXIT, READY = range(7)
+    START, INPUT, KILL, OUTPUT, EXIT, READY = range(6)
 
 
 class Process:
@@ -43,9 +43,6 @@ class Process:
     def write(self, data: bytes) -> None:
         for at in range(0, len(data), _MOST_DATA):
             self._tell(_Kind.INPUT, data[at : at + _MOST_DATA])
-
-    def end_input(self) -> None:
-        self._tell(_Kind.END_INPUT)
 
     def kill(self) -> None:
         self._tell(_Kind.KILL)
