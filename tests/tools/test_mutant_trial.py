@@ -1,9 +1,12 @@
+import time
+
 import pytest
 
 from goldwire_tb.launcher.instrumentation import Instrumentation
 from goldwire_tb.paths import cache_root
 from tests.tools.tally import DESIGNS, ROOT, SumKiller
 from tools.mutants.batch import prepare
+from tools.mutants.process import Hung, in_own_process
 from tools.mutants.trial import Verdict, run_trial
 
 
@@ -39,6 +42,11 @@ def test_one_build_runs_clean_or_with_the_mutant_that_is_asked_for():
 def test_a_hang_is_a_failure():
     trial = run_trial(Instrumentation(), Spinner(), [1], cpu_limit_s=1)
     assert (trial.verdict, trial.reason) == ("failed", "hung: it passed its limit of CPU time")
+
+
+def test_a_process_that_only_sleeps_has_hung():
+    with pytest.raises(Hung, match="all its processes slept"):
+        in_own_process(time.sleep, 600, sleep_limit_s=0.2)
 
 
 def test_an_error_of_the_tools_is_not():

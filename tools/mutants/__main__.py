@@ -17,8 +17,9 @@ from tools.mutants.batch import Batch, prepare
 from tools.mutants.campaign import Campaign
 from tools.mutants.journal import Journal
 from tools.mutants.killers import bench_killers, pytest_killers
+from tools.mutants.process import in_own_process
 from tools.mutants.report import LEAST_MUTANTS, print_score, print_survivors
-from tools.mutants.trial import Trial, in_own_process, run_trial
+from tools.mutants.trial import Trial, run_trial
 
 _MISSED, _UNUSABLE = 1, 2
 
@@ -32,14 +33,14 @@ def _run_tests(batch: Batch, jobs: int) -> Journal:
         killer.name: killer for killer in (*bench_killers(), *in_own_process(pytest_killers))
     }
     fingerprints = {name: killer.fingerprint() for name, killer in killers.items()}
-    folders = {number: str(Path(mutant.file).parent) for number, mutant in batch.mutants.items()}
+    folders = {number: str(Path(mutant.file).parent) for number, mutant in batch.woven.items()}
 
     def run(name: str, mutants: Sequence[int], cpu_limit_s: float | None) -> Trial:
         return run_trial(batch.instrumentation, killers[name], mutants, cpu_limit_s)
 
     with exclusive_folder(batch.folder):
         journal = Journal(batch.folder / "trials.jsonl", fingerprints)
-        Campaign(folders, list(killers), journal, run, _progress).run(jobs)
+        Campaign(list(batch.mutants), folders, list(killers), journal, run, _progress).run(jobs)
     return journal
 
 

@@ -18,7 +18,9 @@ class Batch:
     #: Holds the woven sources and the results. Its name changes with the RTL and the mutants.
     folder: Path
     instrumentation: Instrumentation
-    #: The mutants of the seed that was asked for, by the numbers that switch them on.
+    #: The mutants of both seeds, by the numbers that switch them on.
+    woven: dict[int, Mutant]
+    #: Those of the seed that was asked for.
     mutants: dict[int, Mutant]
     #: How many more that seed drew, which do not compile.
     refused: int
@@ -45,4 +47,4 @@ def prepare(
     )
     drawn, refused = draws[seed]
     own = {number: mutant for number, mutant in woven.items() if mutant in drawn}
-    return Batch(folder, instrumentation, own, len(refused), len(sites))
+    return Batch(folder, instrumentation, woven, own, len(refused), len(sites))

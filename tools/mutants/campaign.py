@@ -18,10 +18,11 @@ _TRIES_ALONE = 2
 
 
 class Campaign:
-    """`folders` has the mutants to kill, each with the folder of its file."""
+    """`folders` has the folder of the file of each of `mutants`, and of others to learn from."""
 
     def __init__(
         self,
+        mutants: Sequence[int],
         folders: Mapping[int, str],
         killers: Sequence[str],
         journal: Journal,
@@ -30,6 +31,7 @@ class Campaign:
     ) -> None:
         # The tests and mutants of trials that the tools spoilt. The next run tries them again.
         self._spoilt: set[tuple[str, int]] = set()
+        self._mutants = mutants
         self._folders = folders
         self._killers = killers
         self._journal = journal
@@ -38,7 +40,7 @@ class Campaign:
 
     def run(self, jobs: int) -> None:
         _for_each(self._survey, self._killers, jobs)
-        _for_each(self._try_alone, self._folders, jobs)
+        _for_each(self._try_alone, self._mutants, jobs)
         _for_each(self._sweep, sorted(self._killers, key=self._seconds), jobs)
 
     def _survey(self, killer: str) -> None:
@@ -61,7 +63,7 @@ class Campaign:
 
     def _sweep(self, killer: str) -> None:
         """Most others pass most tests, which one run can show for all of them together."""
-        while suspects := [mutant for mutant in self._folders if self._is_open(killer, mutant)]:
+        while suspects := [mutant for mutant in self._mutants if self._is_open(killer, mutant)]:
             trial = self._try(killer, suspects)
             if trial.verdict == Verdict.FAILED and len(suspects) > 1:
                 self._find_culprit(killer, _that_mattered(suspects, trial))
@@ -89,8 +91,8 @@ class Campaign:
             self._spoilt.update((killer, mutant) for mutant in mutants)
             self._progress(f"{killer} gave no verdict: {trial.reason}")
         elif trial.verdict == Verdict.FAILED and len(mutants) == 1:
-            killed = sum(mutant in self._journal.kills for mutant in self._folders)
-            self._progress(f"{killed} of {len(self._folders)} killed, the last by {killer}")
+            killed = sum(mutant in self._journal.kills for mutant in self._mutants)
+            self._progress(f"{killed} of {len(self._mutants)} killed, the last by {killer}")
         return trial
 
     def _is_open(self, killer: str, mutant: int) -> bool:

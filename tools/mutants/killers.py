@@ -17,9 +17,10 @@ from goldwire_tb.benches.registry import BENCHES
 from goldwire_tb.launcher import SimulationFailed
 from goldwire_tb.launcher.results import SimulatorKilled
 from goldwire_tb.launcher.run import DEFAULT_SEED
+from tools import CHECKOUT
 
-_CHECKOUT = Path(__file__).resolve().parents[2]
 _MODULE_OF_TESTS = re.compile(r"\btests(?:\.\w+)+")
+_ON_FAST = re.compile(r"\[.*\bfast\b|\[512\]")
 
 # To leave a test out can only lower the score.
 _LEFT_OUT = (
@@ -77,12 +78,13 @@ class BenchKiller:
 
 @dataclass(frozen=True)
 class PytestKiller:
-    #: The file, from the root of the checkout.
+    """Tests of one file."""
+
     name: str
     tests: tuple[str, ...]
 
     def fingerprint(self) -> str:
-        file = _CHECKOUT / self.name
+        file = CHECKOUT / _file_of(self.tests[0])
         beside = [*file.parent.glob("conftest.py"), *file.parent.glob("hdl/*")]
         return _testbench_digest() + _digest(_with_modules_named([file, *beside]))
 
@@ -109,11 +111,17 @@ def pytest_killers() -> list[Killer]:
     watcher = _Watcher()
     if _pytest(watcher, "--collect-only", "-m", "rtl") != pytest.ExitCode.OK:
         raise GoldwireError("pytest cannot collect the tests")
-    files: dict[str, list[str]] = {}
+    groups: dict[str, list[str]] = {}
     for test in watcher.collected:
         if not any(words in test for words in _LEFT_OUT):
-            files.setdefault(test.partition("::")[0], []).append(test)
-    return [PytestKiller(file, tuple(tests)) for file, tests in files.items()]
+            # Apart, so that a mutant in logic that only `fast` has is spared the others.
+            name = _file_of(test) + (" (fast)" if _ON_FAST.search(test) else "")
+            groups.setdefault(name, []).append(test)
+    return [PytestKiller(name, tuple(tests)) for name, tests in groups.items()]
+
+
+def _file_of(test: str) -> str:
+    return test.partition("::")[0]
 
 
 class _Watcher:
@@ -132,7 +140,7 @@ class _Watcher:
 
 
 def _pytest(watcher: _Watcher, *arguments: str) -> int:
-    os.chdir(_CHECKOUT)
+    os.chdir(CHECKOUT)
     os.environ.update(RTL="1", SEED=str(DEFAULT_SEED), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     return pytest.main(["-q", "--tb=line", "-p", "no:cacheprovider", *arguments], [watcher])
 
@@ -157,12 +165,12 @@ def _with_modules_named(files: list[Path]) -> set[Path]:
 def _modules_named(file: Path) -> Iterator[Path]:
     text = re.sub(r"from (tests[\w.]*) import (\w+)", r"\1 \1.\2", file.read_text())
     for module in _MODULE_OF_TESTS.findall(text):
-        yield _CHECKOUT / f"{module.replace('.', '/')}.py"
+        yield CHECKOUT / f"{module.replace('.', '/')}.py"
 
 
 @cache
 def _testbench_digest() -> str:
-    files = (path for folder in ("tb", "models") for path in (_CHECKOUT / folder).rglob("*.*"))
+    files = (path for folder in ("tb", "models") for path in (CHECKOUT / folder).rglob("*.*"))
     return _digest({path for path in files if path.suffix != ".pyc"})
 
 
