@@ -41,8 +41,8 @@ class Tests:
 def campaign(tmp_path):
     def run(tests, **fingerprints):
         journal = Journal(tmp_path / "trials", dict.fromkeys(KILLS, "same") | fingerprints)
-        folders = dict.fromkeys(MUTANTS, "rtl")
-        Campaign(MUTANTS, folders, list(KILLS), journal, tests, print).run(jobs=1)
+        blocks = dict.fromkeys(MUTANTS, "rtl")
+        Campaign(MUTANTS, blocks, list(KILLS), journal, tests, print).run(jobs=1)
         return journal
 
     return run

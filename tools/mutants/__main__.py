@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
@@ -33,14 +32,14 @@ def _run_tests(batch: Batch, jobs: int) -> Journal:
         killer.name: killer for killer in (*bench_killers(), *in_own_process(pytest_killers))
     }
     fingerprints = {name: killer.fingerprint() for name, killer in killers.items()}
-    folders = {number: str(Path(mutant.file).parent) for number, mutant in batch.woven.items()}
+    blocks = {number: mutant.block for number, mutant in batch.woven.items()}
 
     def run(name: str, mutants: Sequence[int], cpu_limit_s: float | None) -> Trial:
         return run_trial(batch.instrumentation, killers[name], mutants, cpu_limit_s)
 
     with exclusive_folder(batch.folder):
         journal = Journal(batch.folder / "trials.jsonl", fingerprints)
-        Campaign(list(batch.mutants), folders, list(killers), journal, run, _progress).run(jobs)
+        Campaign(list(batch.mutants), blocks, list(killers), journal, run, _progress).run(jobs)
     return journal
 
 

@@ -15,15 +15,17 @@ Runner = Callable[[str, Sequence[int], float | None], Trial]
 _Item = TypeVar("_Item")
 _HANG_FACTOR, _HANG_MARGIN_S = 3, 10
 _TRIES_ALONE = 2
+#: About what a trial takes that fails.
+_START_S = 2
 
 
 class Campaign:
-    """`folders` has the folder of the file of each of `mutants`, and of others to learn from."""
+    """`blocks` has the block, such as `hca`, of each of `mutants`, and of others to learn from."""
 
     def __init__(
         self,
         mutants: Sequence[int],
-        folders: Mapping[int, str],
+        blocks: Mapping[int, str],
         killers: Sequence[str],
         journal: Journal,
         runner: Runner,
@@ -32,7 +34,7 @@ class Campaign:
         # The tests and mutants of trials that the tools spoilt. The next run tries them again.
         self._spoilt: set[tuple[str, int]] = set()
         self._mutants = mutants
-        self._folders = folders
+        self._blocks = blocks
         self._killers = killers
         self._journal = journal
         self._runner = runner
@@ -104,15 +106,15 @@ class Campaign:
         )
 
     def _promise(self, killer: str, mutant: int) -> float:
-        """Kills to expect for each second, from how the test has done in the mutant's folder."""
-        near = {each for each, folder in self._folders.items() if folder == self._folders[mutant]}
+        """Kills to expect for each second, from how the test has done in the mutant's block."""
+        near = {each for each, block in self._blocks.items() if block == self._blocks[mutant]}
         seen = len(near.intersection(self._journal.clean[killer].mattered)) / len(near)
         kills = self._journal.kills
         hits = sum(each in kills and kills[each].killer == killer for each in near)
         misses = len(near & self._journal.missed[killer])
-        # A test that leaves part of a folder untouched is likely to check little of the rest.
-        chance = (hits + seen**4 / 2) / (hits + misses + 1)
-        return float(chance / self._seconds(killer) ** 0.5)
+        # A test that leaves part of a block untouched is likely to check little of the rest.
+        chance = (hits + seen**4) / (hits + misses + 1.5)
+        return float(chance / (_START_S + (1 - chance) * self._seconds(killer)))
 
     def _seconds(self, killer: str) -> float:
         return self._journal.clean[killer].seconds

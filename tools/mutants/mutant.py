@@ -34,6 +34,10 @@ class Mutant:
     template: str
     parts: tuple[Span, ...] = ()
 
+    @property
+    def block(self) -> str:
+        return self.file.partition("/")[0]
+
     def original(self, text: str) -> str:
         return text[slice(*self.span)]
 

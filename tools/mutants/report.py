@@ -22,7 +22,7 @@ def print_survivors(
 
 def print_score(mutants: Mapping[int, Mutant], killed: Collection[int]) -> bool:
     """Return whether the targets are met."""
-    blocks = {number: f"rtl/{Path(mutant.file).parts[0]}" for number, mutant in mutants.items()}
+    blocks = {number: f"rtl/{mutant.block}" for number, mutant in mutants.items()}
     kinds = {number: str(mutant.kind) for number, mutant in mutants.items()}
     for groups in (blocks, kinds):
         print()
