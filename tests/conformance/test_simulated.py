@@ -11,11 +11,12 @@ from goldwire.capture import CaptureReader
 from goldwire_tb.conformance.cases import CASES
 from goldwire_tb.envs.hca import hca_design
 from goldwire_tb.launcher import Design, SimulationFailed, simulate, source_list
-from goldwire_tb.paths import cache_root
+from goldwire_tb.launcher.instrumentation import Instrumentation
 from goldwire_tb.toolchain import find_verilator
 
 pytestmark = pytest.mark.rtl
 
+RUNS = Instrumentation.current().runs_folder()
 EXAMPLE = Path(__file__).parents[2] / "examples" / "responder"
 SOURCES = source_list(EXAMPLE / "responder.f")
 
@@ -49,7 +50,7 @@ def test_the_example_passes_what_it_declares():
     done = run_example()
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.endswith("85 passed, 0 failed, 154 not supported, 0 not run\n")
-    folder = cache_root() / "runs" / "responder-none" / "conformance"
+    folder = RUNS / "responder-none" / "conformance"
     skipped = ("skipped", "not supported: needs SEND in serves")
     assert junit(folder)["responder_one_packet_send"] == skipped
     assert captures(folder) == {}
@@ -77,7 +78,7 @@ def test_a_planted_bug_fails_the_test_that_names_it(bug, name, message):
     assert done.returncode == 1
     assert f"\nFAIL {name}\n" in done.stdout
     assert done.stdout.endswith("1 passed, 1 failed, 154 not supported, 83 not run\n")
-    folder = cache_root() / "runs" / f"responder-{bug}" / "conformance"
+    folder = RUNS / f"responder-{bug}" / "conformance"
     outcome, found = junit(folder)[name]
     assert outcome == "failure"
     assert message in found

@@ -7,6 +7,7 @@ import pytest
 from goldwire_tb.benches.bench import select
 from goldwire_tb.benches.registry import BENCHES
 from goldwire_tb.coverage import PLUSARG, read_hits, wrongly_excluded
+from goldwire_tb.launcher.instrumentation import Instrumentation
 
 pytestmark = pytest.mark.rtl
 
@@ -24,5 +25,8 @@ def test_the_recovery_of_lost_frames_shows_in_the_hits():
     assert wrongly_excluded(hits) == []
 
 
-def test_nothing_is_sampled_unasked():
+def test_nothing_is_sampled_unasked(monkeypatch):
+    unasked = replace(Instrumentation.current(), plusargs=())  # `make coverage` asks every run
+    for name, value in unasked.environment().items():
+        monkeypatch.setenv(name, value)
     assert hits_of() == {}

@@ -21,7 +21,9 @@ _TOGGLES = (*_LINES, "--coverage-toggle")
 _TOGGLE_CONFIG = "small"
 # It holds the four other designs again, so its toggles would double the time to compile.
 _TOP_WITHOUT_TOGGLES = "gw_nic_harness"
-_PATCHES_THE_RTL = "tests/tb/test_planted_faults.py"
+# The first patches the RTL, and the others test neither the RTL nor the model.
+_FILES_LEFT_OUT = ("test_planted_faults.py", "test_agents.py", "test_launcher.py", "test_sim.py")
+_FOLDERS_LEFT_OUT = ("plan", "tools")
 _NO_TESTS_COLLECTED = 5
 
 
@@ -49,6 +51,7 @@ def plan_jobs(seeds: Sequence[int]) -> list[Job]:
         _test_job(folder, kind, marks, sources + shared)
         for kind, marks in (("model", "not rtl"), ("rtl", "rtl"))
         for folder in folders
+        if folder.name not in _FOLDERS_LEFT_OUT
     ]
     return [*benches, *tests]
 
@@ -68,7 +71,8 @@ def _bench_job(job: BenchJob, seed: int, digest: str, *, is_first_seed: bool) ->
 
 
 def _test_job(folder: Path, kind: str, marks: str, digest: str) -> Job:
-    options = [str(folder.relative_to(ROOT)), "-m", marks, "--ignore", _PATCHES_THE_RTL]
+    ignored = [f"--ignore=tests/tb/{name}" for name in _FILES_LEFT_OUT]
+    options = [str(folder.relative_to(ROOT)), "-m", marks, *ignored]
     return Job(
         f"tests-{folder.name}-{kind}",
         [sys.executable, "-m", "pytest", *options],
