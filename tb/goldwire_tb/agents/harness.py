@@ -11,7 +11,7 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.handle import Immediate
 from cocotb.simtime import get_sim_time
-from cocotb.triggers import Timer
+from cocotb.triggers import Event, Timer
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_subscriber
 
 from goldwire_tb.agents.native import Listener, Native
@@ -118,6 +118,7 @@ class Agent(uvm_agent):
         self.random = harness.random(self.get_full_name())
         self.handle = 0
         self._stalls = Stalls()
+        self._stalls_changed = Event()
         if hasattr(instance, "handle"):
             instance.handle.value = 0
 
@@ -129,14 +130,23 @@ class Agent(uvm_agent):
     @stalls.setter
     def stalls(self, stalls: Stalls) -> None:
         self._stalls = stalls
+        self._stalls_changed.set()
+        self._stalls_changed.clear()
         if self.handle:
             library = self.harness.native.library
             library.gw_tb_set_stalls(self.handle, stalls.probability, stalls.longest)
 
+    async def until_stalling(self, stalling: bool = True) -> None:
+        """Wait until the agent has stalls, or has none. A free channel needs no work per cycle."""
+        while (self._stalls.probability > 0) != stalling:
+            await self._stalls_changed.wait()
+
     def subscribe(self, write: Callable[[Any], None], *, port: uvm_analysis_port = None) -> None:
         """Connect `ap`, or another analysis port of the agent, to a plain function."""
         name = f"subscriber{self.get_num_children()}"
-        (port or self.ap).connect(uvm_subscriber.uvm_AnalysisImp(name, self, write))
+        subscriber = uvm_subscriber.uvm_AnalysisImp(name, self, write)
+        subscriber.write = write  # which saves a call for every item
+        (port or self.ap).connect(subscriber)
 
     def attach(self, handle: int, listener: Listener) -> None:
         """Give the instance's pins to the C++ agent with this handle."""

@@ -83,9 +83,9 @@ class MemoryAgent(Agent):
     async def run_phase(self) -> None:
         if isinstance(self._store, _PinStore):
             dut = self.harness.dut
-            silence(self.instance, _PREFIX)
+            silence(self.instance)
             bus = AxiBus.from_prefix(self.instance, _PREFIX)
-            stall_channels(self, AxiSlave(bus, dut.clk_i, dut.rst_i, target=self._store))
+            await stall_channels(self, AxiSlave(bus, dut.clk_i, dut.rst_i, target=self._store))
 
 
 class _BatchedStore:

@@ -32,5 +32,7 @@ class Probe(Agent):
         edge = RisingEdge(dut.clk_i)
         while True:
             await edge
-            if self.instance.valid.value and not dut.rst_i.value:
+            if not self.instance.valid.value:
+                await RisingEdge(self.instance.valid)
+            elif not dut.rst_i.value:
                 self.ap.write(Sample(int(self.instance.word.value), self.harness.cycle))

@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
+import cocotb
 from cocotb.task import bridge, resume
-from cocotb.triggers import RisingEdge
+from cocotb.triggers import Event, RisingEdge
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
 from pyuvm import uvm_component
 
@@ -33,6 +34,7 @@ class RegisterMaster(Agent):
     def __init__(self, name: str, parent: uvm_component, harness: Harness, instance: Any) -> None:
         super().__init__(name, parent, harness, instance)
         self._queue: deque[tuple[bool, int, int]] = deque()
+        self._posted = Event()
         self._values_read: deque[int] = deque()
         if harness.batched:
             create = harness.native.library.gw_tb_registers_create
@@ -74,6 +76,7 @@ class RegisterMaster(Agent):
             self.harness.native.library.gw_tb_registers_queue(self.handle, is_write, offset, value)
         else:
             self._queue.append((is_write, offset, value))
+            self._posted.set()
 
     def _on_record(self, now_ns: int, offset: int, value: int, is_write: bytes) -> None:
         self._report(RegisterAccess(bool(is_write[0]), offset, value, now_ns // CYCLE_NS))
@@ -87,12 +90,15 @@ class RegisterMaster(Agent):
         if self.harness.batched:
             return
         dut = self.harness.dut
-        silence(self.instance, _PREFIX)
+        silence(self.instance)
         master = AxiLiteMaster(AxiLiteBus.from_prefix(self.instance, _PREFIX), dut.clk_i, dut.rst_i)
-        stall_channels(self, master)
+        cocotb.start_soon(stall_channels(self, master))
         while True:
+            if not self._queue:
+                self._posted.clear()
+                await self._posted.wait()
             await RisingEdge(dut.clk_i)
-            if not self._queue or dut.rst_i.value:
+            if dut.rst_i.value:
                 continue
             is_write, offset, value = self._queue[0]
             if is_write:

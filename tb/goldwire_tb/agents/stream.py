@@ -1,11 +1,14 @@
-"""Agents for AXI4-Stream ports that carry frames."""
+"""Agents for AXI4-Stream ports that carry frames.
+
+Their drivers and monitors come from pyuvm's factory, so a test can put others in their place.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import cocotb
-from cocotb.triggers import RisingEdge
+from cocotb.triggers import Event, RisingEdge
 from cocotb_bus.bus import Bus
 from pyuvm import (
     uvm_component,
@@ -59,8 +62,10 @@ class StreamTap(Agent):
         self.bus = Bus(instance, None, _SIGNALS, case_insensitive=False)
         self.lanes = len(self.bus.tkeep)
         self.frames_seen = 0
-        monitor = _BatchedMonitor if harness.batched else _PinMonitor
-        self.monitor = monitor("monitor", self)
+        self.monitor = self._monitor_class().create("monitor", self)
+
+    def _monitor_class(self) -> type[uvm_monitor]:
+        return _BatchedMonitor if self.harness.batched else PinMonitor
 
     def report(self, frame: Frame) -> None:
         self.frames_seen += 1
@@ -74,7 +79,7 @@ class StreamSource(StreamTap):
         super().__init__(name, parent, harness, instance)
         self._frames_sent = 0
         self.sequencer = uvm_sequencer("sequencer", self)
-        self.driver = (_BatchedDriver if harness.batched else _PinDriver)("driver", self)
+        self.driver = (_BatchedDriver if harness.batched else PinDriver).create("driver", self)
         self.driver.seq_item_port.connect(self.sequencer.seq_item_export)
 
     @property
@@ -93,13 +98,8 @@ class StreamSource(StreamTap):
 class StreamSink(StreamTap):
     """Takes frames from the design and writes each to `ap`."""
 
-    async def run_phase(self) -> None:
-        if self.harness.batched:
-            return
-        edge = RisingEdge(self.harness.dut.clk_i)
-        for paused in self.pauses():
-            self.bus.tready.value = not paused
-            await edge
+    def _monitor_class(self) -> type[uvm_monitor]:
+        return _BatchedMonitor if self.harness.batched else PinReceiver
 
 
 class _BatchedMonitor(uvm_monitor):
@@ -113,7 +113,7 @@ class _BatchedMonitor(uvm_monitor):
         self._agent.report(Frame(data, user, first_ns // CYCLE_NS, now_ns // CYCLE_NS))
 
 
-class _PinMonitor(uvm_monitor):
+class PinMonitor(uvm_monitor):
     async def run_phase(self) -> None:
         agent: StreamTap = self.get_parent()
         bus, harness = agent.bus, agent.harness
@@ -121,7 +121,10 @@ class _PinMonitor(uvm_monitor):
         data, first_cycle = b"", 0
         while True:
             await edge
-            if not (bus.tvalid.value and bus.tready.value) or harness.dut.rst_i.value:
+            if not bus.tvalid.value:
+                await RisingEdge(bus.tvalid)
+                continue
+            if not bus.tready.value or harness.dut.rst_i.value:
                 continue
             if not data:
                 first_cycle = harness.cycle
@@ -130,6 +133,21 @@ class _PinMonitor(uvm_monitor):
             if bus.tlast.value:
                 agent.report(Frame(data, int(bus.tuser.value), first_cycle, harness.cycle))
                 data = b""
+
+
+class PinReceiver(PinMonitor):
+    async def run_phase(self) -> None:
+        cocotb.start_soon(self._offer_ready())
+        await super().run_phase()
+
+    async def _offer_ready(self) -> None:
+        agent: StreamSink = self.get_parent()
+        edge = RisingEdge(agent.harness.dut.clk_i)
+        for paused in agent.pauses():
+            agent.bus.tready.value = not paused
+            if not paused:
+                await agent.until_stalling()
+            await edge
 
 
 class _Driver(uvm_driver):
@@ -158,10 +176,11 @@ class _Beat(NamedTuple):
     tuser: int
 
 
-class _PinDriver(_Driver):
+class PinDriver(_Driver):
     def __init__(self, name: str, agent: StreamSource) -> None:
         super().__init__(name, agent)
         self._beats: deque[_Beat] = deque()
+        self._queued = Event()
 
     async def run_phase(self) -> None:
         cocotb.start_soon(self._offer_beats())
@@ -169,6 +188,7 @@ class _PinDriver(_Driver):
 
     def queue(self, frame: bytes, user: int) -> None:
         self._beats.extend(self._split(frame, user))
+        self._queued.set()
 
     def _split(self, frame: bytes, user: int) -> Iterator[_Beat]:
         lanes = self.agent.lanes
@@ -183,6 +203,9 @@ class _PinDriver(_Driver):
         edge = RisingEdge(dut.clk_i)
         bus.tvalid.value = offered = False
         for paused in self.agent.pauses():
+            if not (offered or self._beats):
+                self._queued.clear()
+                await self._queued.wait()
             await edge
             if dut.rst_i.value or (offered and not bus.tready.value):
                 continue
