@@ -47,9 +47,10 @@ class Native:
         """Give every record logged since the last call to its listener, in the order of time."""
         size = c_uint64()
         records = ctypes.string_at(self.library.gw_tb_drain(size), size.value)
-        end = 0
-        while end < len(records):
-            handle, length, now_ns, a, b = _RECORD_HEADER.unpack_from(records, end)
-            start = end + _RECORD_HEADER.size
+        unpack, header_size = _RECORD_HEADER.unpack_from, _RECORD_HEADER.size
+        end, total = 0, len(records)
+        while end < total:
+            handle, length, now_ns, a, b = unpack(records, end)
+            start = end + header_size
             end = start + length
             self.listeners[handle](now_ns, a, b, records[start:end])

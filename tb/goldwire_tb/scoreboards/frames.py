@@ -11,7 +11,11 @@ from goldwire_tb.scoreboards.report import Report
 class _Expected(NamedTuple):
     data: bytes
     user: int | None
-    cause: str
+    cause: object
+
+    @property
+    def reason(self) -> str:
+        return f" ({self.cause})" if self.cause else ""
 
 
 class FrameComparer:
@@ -28,28 +32,30 @@ class FrameComparer:
         """Frames that the model has sent and the design has not."""
         return len(self._expected)
 
-    def expect(self, data: bytes, *, user: int | None = None, cause: str = "") -> None:
-        """`user` is the `tuser` to check, if any. `cause` says in a report why the frame is due."""
-        self._expected.append(_Expected(data, user, f" ({cause})" if cause else ""))
-        self._compare()
+    def expect(self, data: bytes, *, user: int | None = None, cause: object = "") -> None:
+        """`user` is the `tuser` to check, if any. The text of `cause` says why it is due."""
+        self._expected.append(_Expected(data, user, cause))
+        if self._seen:
+            self._compare()
 
     def observe(self, frame: Frame) -> None:
         self._seen.append(frame)
-        self._compare()
+        if self._expected:
+            self._compare()
 
     def finish(self) -> None:
         """Fail on a frame that either side has left over."""
         if self._expected:
-            data, _, cause = self._expected[0]
-            what = f"{self._output} never sent {len(self._expected)} expected frame(s){cause}"
-            self._report.fail(what, expected=data)
+            first = self._expected[0]
+            what = (
+                f"{self._output} never sent {len(self._expected)} expected frame(s){first.reason}"
+            )
+            self._report.fail(what, expected=first.data)
         if self._seen:
             what = f"{self._output} sent a frame that the model does not"
             self._report.fail(what, actual=self._seen[0])
 
     def _compare(self) -> None:
-        if not (self._expected and self._seen):
-            return
         expected, frame = self._expected.popleft(), self._seen.popleft()
         self._report.frames_compared += 1
         if expected.data != frame.data:
@@ -58,5 +64,5 @@ class FrameComparer:
             difference = f"tuser: expected {expected.user:#x}, got {frame.user:#x}"
         else:
             return
-        what = f"{self._output} sent a wrong frame{expected.cause}: {difference}"
+        what = f"{self._output} sent a wrong frame{expected.reason}: {difference}"
         self._report.fail(what, actual=frame, expected=expected.data)

@@ -5,8 +5,7 @@ from collections import deque
 from pyuvm import uvm_component, uvm_scoreboard
 
 from goldwire.hca import Hca, HcaConfig, IllegalStep
-from goldwire.hca.directory import RESPONSE_OPCODES
-from goldwire.regs.hca import COMMAND_ARGS, COMMAND_START, COUNTERS, Counter, StepKind
+from goldwire.regs.hca import COMMAND_ARGS, COMMAND_START, Counter, StepKind
 from goldwire.regs.layout import REGISTER_BYTES
 from goldwire.verbs.qp import GSI_QPN
 from goldwire.wire import AckKind, Opcode, Packet, decode, psn_distance
@@ -20,9 +19,10 @@ from goldwire_tb.scoreboards.hca_wire import WireWatch
 from goldwire_tb.scoreboards.report import Report
 
 _BLIND_WAIT_NS = 256 * TICK_NS
+_STEP_KINDS = {kind.value: kind for kind in StepKind}  # calling an enum is slow
+_RECEIVING = (StepKind.RECEIVE_REQUEST, StepKind.RECEIVE_RESPONSE)
 _RESPONDING = (StepKind.RESPOND, StepKind.ANSWER)
 _ATOMICS = (Opcode.COMPARE_SWAP, Opcode.FETCH_ADD)
-_PACKETS_ACCEPTED = COUNTERS.at(Counter.RCVD_PKTS)
 _MOST_OPEN_WQES = 64  # with so many unacknowledged on a QP, the RTL may hold back the next
 
 
@@ -48,10 +48,6 @@ class HcaScoreboard(uvm_scoreboard):
         self.wire = WireWatch(self._report)
         self._qp_slots = config.qps
         self._frames = FrameComparer("the HCA", self._report)
-        self._waiting: dict[StepKind, deque[Packet]] = {
-            StepKind.RECEIVE_REQUEST: deque(),
-            StepKind.RECEIVE_RESPONSE: deque(),
-        }
         self._mailbox = bytearray(COMMAND_ARGS.count * REGISTER_BYTES)
         self._responses: deque[Cause | None] = deque()
         self._at_rest = False
@@ -83,14 +79,8 @@ class HcaScoreboard(uvm_scoreboard):
             return
         if frame.user:
             self.model.lose_frame(Counter.RX_DROP_MALFORMED)
-            return
-        accepted_before = self.model.read32(_PACKETS_ACCEPTED)
-        self.model.receive(frame.data)
-        if self.model.read32(_PACKETS_ACCEPTED) != accepted_before:
-            packet = decode(frame.data).packet
-            is_response = packet.opcode in RESPONSE_OPCODES
-            kind = StepKind.RECEIVE_RESPONSE if is_response else StepKind.RECEIVE_REQUEST
-            self._waiting[kind].append(packet)
+        else:
+            self.model.receive(frame.data)
 
     def on_step(self, sample: Sample) -> None:
         if not self.in_lockstep:
@@ -98,9 +88,10 @@ class HcaScoreboard(uvm_scoreboard):
         self._at_rest = False
         ticks, kind, slot = sample.word >> 24, sample.word >> 16 & 0xFF, sample.word & 0xFFFF
         self.set_time(ticks)
-        is_atomic = self._is_atomic(StepKind(kind))
+        packet = self._packet_for(_STEP_KINDS[kind])
+        is_atomic = packet is not None and packet.opcode in _ATOMICS
         reads_failed = self.memory.reads_failed
-        cause = self.memory.cause = self._cause(StepKind(kind), slot, sample.cycle)
+        cause = self.memory.cause = self._cause(_STEP_KINDS[kind], slot, packet, sample.cycle)
         self._report.note(cause)
         if objection := self.pace.objection(cause.kind, cause.slot):
             self._report.fail(f"the HCA sent too fast, {cause}: {objection}", cycle=cause.cycle)
@@ -117,7 +108,7 @@ class HcaScoreboard(uvm_scoreboard):
         self.pace.note(cause.slot)
         if frame is not None:
             self._responses.append(cause if cause.kind in _RESPONDING else None)
-            self._frames.expect(frame, cause=str(cause))
+            self._frames.expect(frame, cause=cause)
 
     def on_frame_out(self, frame: Frame) -> None:
         if self.in_lockstep:
@@ -173,16 +164,16 @@ class HcaScoreboard(uvm_scoreboard):
         frames, writes = self._frames.outstanding, len(self.memory.data_in_flight())
         return f"It owes {frames} frames, {writes} writes and these steps: {steps or 'none'}."
 
-    def _is_atomic(self, kind: StepKind) -> bool:
-        waiting = self._waiting.get(kind)
-        return waiting[0].opcode in _ATOMICS if waiting else False
+    def _packet_for(self, kind: StepKind) -> Packet | None:
+        """The packet that a step of this kind is about to take."""
+        taken = self.model.next_input(kind) if kind in _RECEIVING else None
+        return taken if isinstance(taken, Packet) else None
 
-    def _cause(self, kind: StepKind, slot: int, cycle: int) -> Cause:
+    def _cause(self, kind: StepKind, slot: int, packet: Packet | None, cycle: int) -> Cause:
         if kind == StepKind.COMPLETE:
             return Cause(kind, slot, self.model.oldest_wqe_end(slot), cycle)
-        if not self._waiting.get(kind):
+        if packet is None:
             return Cause(kind, slot, None, cycle)
-        packet = self._waiting[kind].popleft()
         slot = self._qp_slots if packet.dest_qp == GSI_QPN else packet.dest_qp % self._qp_slots
         return Cause(kind, slot, packet.psn, cycle)
 
@@ -196,7 +187,7 @@ class HcaScoreboard(uvm_scoreboard):
     def _check_data_landed(self, frame: Frame, response: Cause) -> None:
         """A response vouches for every request before it, and an ACK for its own PSN too."""
         queue = (response.slot, True)
-        in_flight = [cause for cause in self.memory.data_in_flight() if cause.queue == queue]
+        in_flight = self.memory.data_in_flight(queue)
         if not in_flight:
             return
         packet = decode(frame.data).packet

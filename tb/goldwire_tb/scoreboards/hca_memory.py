@@ -1,6 +1,5 @@
 """The model's copy of host memory, and the comparison of the RTL's writes with the model's."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cocotbext.axi.sparse_memory import SparseMemory
@@ -63,8 +62,7 @@ _RING_ENTRIES: dict[int, tuple[type[Completion] | type[EventEntry], int]] = {
 }
 
 
-@dataclass
-class _Owed:
+class _Owed(NamedTuple):
     """Bytes that the model has written and the RTL has not."""
 
     address: int
@@ -105,8 +103,7 @@ class ShadowMemory:
             raise DmaError(f"the write at {address:#x} meets a fault")
         self._bytes.write(address, data)
         if data:
-            ring = next((ring for ring in self._rings.values() if address in ring.addresses), None)
-            self._owed.append(_Owed(address, bytes(data), self.cause, ring))
+            self._owed.append(_Owed(address, bytes(data), self.cause, self._ring_at(address)))
 
     def host_write(self, address: int, data: bytes) -> None:
         self._bytes.write(address, data)
@@ -139,9 +136,10 @@ class ShadowMemory:
             self._settle(index, address, part, write.cycle)
             address, data = address + len(part), data[len(part) :]
 
-    def data_in_flight(self) -> list[Cause]:
-        """The steps whose payload has not all landed."""
-        return [owed.cause for owed in self._owed if owed.ring is None]
+    def data_in_flight(self, queue: tuple[int, bool] | None = None) -> list[Cause]:
+        """The steps, of one queue or of all, whose payload has not all landed."""
+        causes = [owed.cause for owed in self._owed if owed.ring is None]
+        return causes if queue is None else [cause for cause in causes if cause.queue == queue]
 
     def finish(self) -> None:
         if self._owed:
@@ -149,7 +147,15 @@ class ShadowMemory:
             what = f"{len(owed.data)} bytes at {owed.address:#x}"
             self._report.fail(f"the HCA never wrote {what} ({owed.cause})")
 
+    def _ring_at(self, address: int) -> Ring | None:
+        for ring in self._rings.values():
+            if address in ring.addresses:
+                return ring
+        return None
+
     def _is_faulty(self, address: int, length: int) -> bool:
+        if not self.faults:
+            return False
         return any(address < each.stop and each.start < address + length for each in self.faults)
 
     def _match(self, address: int, data: bytes) -> tuple[int, bytes] | None:
@@ -167,9 +173,9 @@ class ShadowMemory:
         start = address - owed.address
         end = start + len(data)
         self._compare(owed, start, data, cycle)
-        before = replace(owed, data=owed.data[:start])
-        after = replace(owed, address=owed.address + end, data=owed.data[end:])
-        self._owed[index : index + 1] = [part for part in (before, after) if part.data]
+        parts = ((owed.address, owed.data[:start]), (owed.address + end, owed.data[end:]))
+        left = [_Owed(at, rest, owed.cause, owed.ring) for at, rest in parts if rest]
+        self._owed[index : index + 1] = left
 
     def _compare(self, owed: _Owed, offset: int, data: bytes, cycle: int) -> None:
         expected = owed.data[offset : offset + len(data)]
