@@ -1,13 +1,14 @@
 """The AXI4-Lite master, and the bus through which a synchronous driver uses it."""
 
+from asyncio import CancelledError
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import cocotb
-from cocotb.task import bridge, resume
 from cocotb.triggers import Event, RisingEdge
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster
+from greenlet import getcurrent, greenlet
 from pyuvm import uvm_component
 
 from goldwire_tb.agents.axi_pins import silence, stall_channels
@@ -110,6 +111,10 @@ class RegisterMaster(Agent):
             self._queue.popleft()
 
 
+class _Runner(greenlet):
+    """Hands its parent something to await, and gets the result back."""
+
+
 class BlockingBus:
     """A `goldwire.driver.bus.RegisterBus` on the RTL, for code that runs under `run`.
 
@@ -120,18 +125,28 @@ class BlockingBus:
         self._master = master
 
     async def run(self, program: Callable[[], Result]) -> Result:
-        """Run synchronous code in a thread that takes turns with the simulator."""
-        result = await bridge(program)()
+        """Run synchronous code, which takes turns with the simulator.
+
+        It gets a greenlet: with a thread, each turn would wait for the kernel's scheduler.
+        """
+        runner = _Runner(program)
+        outcome = runner.switch()
+        while not runner.dead:
+            try:
+                answer = await outcome
+            except (Exception, CancelledError) as error:
+                outcome = runner.throw(type(error), error, error.__traceback__)
+            else:
+                outcome = runner.switch(answer)
         await self._master.flush()
-        return result
+        return cast(Result, outcome)
 
     def block_on(self, function: Callable[..., Awaitable[Result]], *arguments: object) -> Result:
         """From code under `run`, await `function(*arguments)`."""
-
-        async def call() -> Result:
-            return await function(*arguments)
-
-        return resume(call)()
+        runner = getcurrent()
+        if not isinstance(runner, _Runner) or runner.parent is None:
+            raise RuntimeError("only code under BlockingBus.run can wait for the simulator")
+        return cast(Result, runner.parent.switch(function(*arguments)))
 
     def read32(self, offset: int) -> int:
         return self.block_on(self._master.read32, offset)

@@ -131,6 +131,7 @@ def _environment(design: Design, context: RunContext, tests: str | None) -> dict
         "COCOTB_RANDOM_SEED": str(context.seed),
         "COCOTB_RESULTS_FILE": str(context.folder / _RESULTS_FILE),
         "COCOTB_TRUST_INERTIAL_WRITES": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # cocotb wants pytest only for its assertions
         # By default cocotb has pytest rewrite every module imported, scapy's among them.
         "COCOTB_REWRITE_ASSERTION_FILES": context.module.rpartition(".")[2] + ".py",
     }
