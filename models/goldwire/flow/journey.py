@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from goldwire.flow import actions as act
@@ -56,6 +56,9 @@ class _Copy:
     meta: int = 0
     out_port: int | None = None
     is_encapsulated: bool = False
+
+    def branch(self, out_port: int | None) -> "_Copy":
+        return _Copy(self.data, self.headers, self.mark, self.meta, out_port, self.is_encapsulated)
 
     def change(self, data: bytes, *, tags_added: int = 0) -> None:
         tags = self.headers.tags + tags_added
@@ -200,12 +203,12 @@ class Journey:
         seen[place] = count + 1
         if count % sample.ratio == 0:
             try:
-                self._run(entry, sample.actions, replace(copy))
+                self._run(entry, sample.actions, copy.branch(copy.out_port))
             except Dropped as dropped:
                 self._drop(dropped)
 
     def _output(self, source: _Copy, port: int) -> None:
-        copy = replace(source, out_port=port)
+        copy = source.branch(port)
         try:
             # The mirror of an egress rule skips egress rules, which could mirror it for ever.
             if source.out_port is None:
@@ -213,7 +216,7 @@ class Journey:
                     self._follow_groups(_EGRESS, copy)
                 self._search_acl(_EGRESS_ACL, copy)
             ports = self._state.ports
-            member = ports.way_out(port, self._headers.flow_hash())
+            member = ports.way_out(port, self._headers)
             ports.check_mtu(port, copy.headers, len(copy.data))
             if not copy.is_encapsulated:
                 ports.check_destination(port, copy.headers)

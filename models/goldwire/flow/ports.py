@@ -61,13 +61,15 @@ class Ports:
         if not self._buckets[port].admits(length, now_ns):
             raise Dropped(DropReason.METER)
 
-    def way_out(self, port: int, flow_hash: int) -> int:
+    def way_out(self, port: int, headers: Headers) -> int:
         """Return the physical port by which a frame for this one leaves."""
         config = self.configs[port]
         live = [member for member in sorted(set(config.bond or [port])) if self.links_up[member]]
         if not live:
             raise Dropped(DropReason.LINK_DOWN)
-        return live[(flow_hash & 0xFF) % len(live) if config.bond_mode is BondMode.LACP else 0]
+        if config.bond_mode is BondMode.LACP:
+            return live[(headers.flow_hash() & 0xFF) % len(live)]
+        return live[0]
 
     def check_mtu(self, port: int, headers: Headers, length: int) -> None:
         mtu = self.configs[port].mtu
