@@ -6,8 +6,9 @@ from goldwire_tb.agents import agent_sources
 from goldwire_tb.launcher import Design, configuration, source_list
 
 _HARNESS = Path(__file__).parent / "hdl" / "gw_flow_harness.sv"
-# Written out word by word, the wide keys of `fast` make four times as much C++.
-COMPACT_CODE = ("--expand-limit", "4", "--unroll-count", "8")
+# Written out word by word, the wide keys of `fast` make four times as much C++. A beat is
+# within the limit.
+COMPACT_CODE = ("--expand-limit", "20", "--unroll-count", "8")
 
 
 def flow_design(config: str) -> Design:

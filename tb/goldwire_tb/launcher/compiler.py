@@ -10,12 +10,17 @@ from goldwire_tb.paths import cache_root
 from goldwire_tb.toolchain import Verilator
 
 _MAKEFILE = Path(__file__).with_name("simulator.mk")
+# In Verilator's long functions the passes left out take a third of the time, and gain little.
+_OPTIMIZED = (
+    "-O1 -fno-tree-dse -fno-dse -fno-tree-pta -fno-tree-dominator-opts "
+    "--param=sccvn-max-alias-queries-per-access=30"
+)
 _LIBRARY_OBJECTS = "verilated*.o"
 _LIBRARY_HEADERS = ("verilated.h", "verilated_dpi.h", "verilated_vpi.h", "random")
 
 
 def make_variables(*, optimize: bool) -> list[str]:
-    return [f"OPT_FAST={'-O1' if optimize else '-O0'}", "OPT_GLOBAL=-O1"]
+    return [f"OPT_FAST={_OPTIMIZED if optimize else '-O0'}", "OPT_GLOBAL=-O1"]
 
 
 def compile_simulator(
