@@ -20,6 +20,7 @@ from goldwire_tb.paths import cache_root
 from goldwire_tb.toolchain import Verilator, find_verilator
 
 _HEADER_SUFFIXES = (".svh", ".vh", ".h")
+_CONTROL_FILE = "public.vlt"
 # An older executable may be about to start in another process, or be wanted after an undo.
 _EXECUTABLES_KEPT = 3
 
@@ -27,11 +28,22 @@ _EXECUTABLES_KEPT = 3
 def build(design: Design, *, waves: bool = False) -> Path:
     """Return the simulator executable of `design`, and compile it first if it is not cached."""
     design = Instrumentation.current().apply(design)
+    flags = _cocotb_flags()
+    if waves:
+        flags += ["--trace-fst", "--trace-structs", *find_verilator().fst_flags()]
+    return build_program(design, flags, public=["*"])
+
+
+def build_program(design: Design, more_flags: Sequence[str] = (), *, public: Sequence[str]) -> Path:
+    """The same for any `main`. VPI can reach those signals of the top that `public` matches."""
     verilator = find_verilator()
-    flags = _verilator_flags(design, verilator, waves)
+    flags = [*_verilator_flags(design), *more_flags]
+    control = "".join(f'public_flat_rw -module "{design.top}" -var "{name}"\n' for name in public)
     variables = make_variables(optimize=design.optimize)
-    recipe = [verilator.identity, cocotb.__version__, *flags, *variables]
+    recipe = [verilator.identity, cocotb.__version__, control, *flags, *variables]
     with exclusive_folder(cache_root() / "sim" / f"{design.top}-{digest(recipe)}") as folder:
+        # Nothing else is public, which leaves Verilator free to optimise it.
+        (folder / _CONTROL_FILE).write_text(f"`verilator_config\n{control}")
         while not (executable := folder / _executable_name(design)).exists():
             _compile(design, verilator, flags, executable)
         executable.touch()
@@ -54,20 +66,24 @@ def _executable_name(design: Design) -> str:
     return "sim-" + digest(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
 
 
-def _verilator_flags(design: Design, verilator: Verilator, waves: bool) -> list[str]:
+def _cocotb_flags() -> list[str]:
     libraries = cocotb_tools.config.libs_dir
+    return [
+        # -rdynamic lets Python reach the batched agents' C++ through ctypes.
+        *("-LDFLAGS", f"-rdynamic -Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
+        str(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp"),
+    ]
+
+
+def _verilator_flags(design: Design) -> list[str]:
     return [
         *("--cc", "--exe", "--vpi", "--prefix", "Vtop", "--top-module", design.top),
         *("--assert", "--timescale", "1ns/1ps", "--output-groups", "4"),
         "-Wno-fatal",  # warnings are the business of `make lint`
-        # -rdynamic lets Python reach the batched agents' C++ through ctypes.
-        *("-LDFLAGS", f"-rdynamic -Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
-        *(("--trace-fst", "--trace-structs", *verilator.fst_flags()) if waves else ()),
         *design.verilator_flags,
         *(f"-G{name}={_literal(value)}" for name, value in design.parameters.items()),
         *(f"-I{folder}" for folder in _source_folders(design)),
         *(str(source.resolve()) for source in design.sources),
-        str(cocotb_tools.config.share_dir / "lib" / "verilator" / "verilator.cpp"),
     ]
 
 
@@ -92,11 +108,7 @@ def _compile(design: Design, verilator: Verilator, flags: list[str], executable:
         if done.returncode != 0:
             raise SimulationFailed(f"{design.top} does not build: {first_error(log)}", log)
 
-    # Only the top's signals are public, which leaves Verilator free to optimise all else.
-    control = objects / "public.vlt"
-    control.write_text(f'`verilator_config\npublic_flat_rw -module "{design.top}" -var "*"\n')
-    run([str(verilator.executable), "-Mdir", ".", control.name, *flags])
-
+    run([str(verilator.executable), "-Mdir", ".", f"../{_CONTROL_FILE}", *flags])
     simulator = compile_simulator(objects, verilator, make_variables(optimize=design.optimize), run)
     if _executable_name(design) == executable.name:
         simulator.replace(executable)

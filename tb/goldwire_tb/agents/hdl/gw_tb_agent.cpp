@@ -12,12 +12,6 @@ void vl_fatal(const char* file, int line, const char* hierarchy, const char* mes
 namespace gw_tb {
 namespace {
 
-// native.py unpacks this.
-struct RecordHeader {
-  uint32_t handle, size;
-  uint64_t now, a, b;
-};
-
 std::vector<std::unique_ptr<Agent>> agents;
 Bytes records, drained_records;
 

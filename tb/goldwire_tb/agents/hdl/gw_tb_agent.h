@@ -12,6 +12,12 @@ using Bytes = std::vector<uint8_t>;
 using Word = uint32_t;  // DPI passes a vector as these, lowest first
 constexpr size_t kMaxLanes = 64;
 
+// Starts each record of the log. native.py unpacks this.
+struct RecordHeader {
+  uint32_t handle, size;
+  uint64_t now, a, b;
+};
+
 struct Stalls {
   double probability = 0;  // that a stall starts in a cycle
   unsigned longest = 1;
