@@ -169,4 +169,7 @@ module responder import responder_pkg::*; (
     .read_offset_o(memory_offset), .read_data_i(memory_data),
     .data_o(tx_tdata), .last_o(tx_tlast), .valid_o(tx_tvalid), .ready_i(tx_tready)
   );
+
+  offer_holds: assert property (@(posedge clk_i) disable iff (rst_i)
+    tx_tvalid && !tx_tready |=> tx_tvalid && $stable({tx_tdata, tx_tlast}));
 endmodule

@@ -30,7 +30,9 @@ def main() -> int:
     plusargs = [f"+bug={BUGS.index(options.bug)}"]
     name = f"responder-{options.bug}"
     try:
-        log = simulate(design, "adapter", tests=options.test, name=name, plusargs=plusargs).log
+        log = simulate(
+            design, "adapter", tests=options.test, name=name, plusargs=plusargs, random_start=True
+        ).log
         failure = None
     except SimulationFailed as error:
         log, failure = error.log, error

@@ -43,18 +43,24 @@ class Sender(_Port):
 
 
 class Receiver(_Port):
-    """Collects items in `taken`, and calls `on_item` with each."""
+    """Collects items in `taken`, and calls `on_item` with each. An offer must hold until then."""
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
+        self._waiting = None
         self.taken = []
         self.on_item = lambda *item: None
         self.ready.value = Immediate(0)
 
     def step(self, rng):
-        if self._active and self.valid.value:
-            self.taken.append(tuple(int(field.value) for field in self.fields))
-            self.on_item(*self.taken[-1])
+        offer = tuple(int(field.value) for field in self.fields) if self.valid.value else None
+        if self._waiting is not None:
+            assert offer is not None, f"{self.valid._name} fell before ready"
+            assert offer == self._waiting, f"the payload of {self.valid._name} changed before ready"
+        self._waiting = None if self._active else offer
+        if self._active and offer is not None:
+            self.taken.append(offer)
+            self.on_item(*offer)
         self._set(self.ready, rng.random() >= self.pause)
 
 

@@ -89,7 +89,12 @@ def test_no_mishap_shows_as_a_pass_or_spoils_the_next_test():
     mishaps = ["hang", "silence", "exception", "failing task", "none", "crash"]
     design = Design("responder", SOURCES)
     with pytest.raises(SimulationFailed, match="the simulator crashed") as caught:
-        simulate(design, "tests.conformance.mishaps_bench", settings={"mishaps": mishaps})
+        simulate(
+            design,
+            "tests.conformance.mishaps_bench",
+            settings={"mishaps": mishaps},
+            random_start=True,
+        )
 
     folder = caught.value.log.parent / "unlucky"
     outcomes = {name: one for name, one in junit(folder).items() if "not supported" not in one[1]}

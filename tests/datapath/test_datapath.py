@@ -35,4 +35,4 @@ def test_frames_are_gathered_and_built(width):
 
 
 def test_the_widest_datapath_keeps_up_with_the_link():
-    simulate(design(512), "tests.datapath.rate_bench")
+    simulate(design(512), "tests.datapath.rate_bench", random_start=True)

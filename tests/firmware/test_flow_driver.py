@@ -183,5 +183,7 @@ def test_the_model_that_c_programmed_forwards_as_the_rules_say(program, config):
 @pytest.mark.rtl
 def test_the_rtl_that_c_programmed_forwards_as_the_model_does(program):
     settings = {"program": str(program)}
-    result = simulate(flow_design("small"), "tests.firmware.flow_bench", settings=settings)
+    result = simulate(
+        flow_design("small"), "tests.firmware.flow_bench", settings=settings, random_start=True
+    )
     assert len(result.tests) == 2

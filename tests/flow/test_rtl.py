@@ -41,4 +41,5 @@ def test_the_scoreboard_catches_a_planted_fault(fault, message):
             "tests.flow.fault_bench",
             settings={"fault": fault},
             plusargs=[f"+fault={fault}"],
+            random_start=True,
         )

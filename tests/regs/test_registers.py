@@ -19,5 +19,11 @@ from tools.regs.block import load_blocks
 def test_registers_reset_and_obey_their_access_rules(name, design, tests, count):
     (block,) = (block for block in load_blocks(CHECKOUT / "rtl" / "regs") if block.name == name)
     settings = {"registers": describe(block.address_map)}
-    result = simulate(design("small"), "tests.regs.register_bench", tests=tests, settings=settings)
+    result = simulate(
+        design("small"),
+        "tests.regs.register_bench",
+        tests=tests,
+        settings=settings,
+        random_start=True,
+    )
     assert len(result.tests) == count

@@ -1,6 +1,6 @@
 import pytest
 
-from goldwire_tb.agents import AgentKind, Stalls
+from goldwire_tb.agents import AgentKind, BlockingBus, Stalls
 from goldwire_tb.launcher import SimulationFailed, simulate
 from tests.tb.helpers import LOOPBACK
 
@@ -27,10 +27,21 @@ def test_both_kinds_of_agent_pass_the_same_tests(kind):
 )
 def test_a_broken_bus_rule_ends_the_simulation(kind, broken, message):
     with pytest.raises(SimulationFailed, match=message):
-        simulate(LOOPBACK, BENCH, settings={"agents": kind}, plusargs=[f"+break={broken}"])
+        simulate(
+            LOOPBACK,
+            BENCH,
+            settings={"agents": kind},
+            plusargs=[f"+break={broken}"],
+            random_start=True,
+        )
 
 
 @pytest.mark.parametrize("arguments", [(1.5, 1), (-0.1, 1), (0.5, 0)])
 def test_impossible_stalls_are_refused(arguments):
     with pytest.raises(ValueError, match="probability"):
         Stalls(*arguments)
+
+
+def test_waiting_outside_run_is_refused():
+    with pytest.raises(RuntimeError, match=r"only code under BlockingBus\.run"):
+        BlockingBus(master=None).block_on(print)

@@ -26,4 +26,5 @@ def test_a_planted_fault_is_named(fault, report):
             "tests.virtio.fault_bench",
             settings={"fault": fault, "rounds": 3},
             seed=1,
+            random_start=True,
         )

@@ -18,6 +18,8 @@ from goldwire_tb.agents.native import Listener, Native
 from goldwire_tb.launcher import source_list
 
 CYCLE_NS = 4
+#: For a harness without agents, which bring their own.
+HANDSHAKE_CHECK_SOURCE = Path(__file__).parent / "hdl" / "gw_tb_handshake_check.sv"
 _PS_PER_CYCLE = CYCLE_NS * 1000
 _RESET_CYCLES = 4
 _BATCH_CYCLES = 256

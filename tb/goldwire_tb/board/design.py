@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from goldwire_tb.agents.harness import HANDSHAKE_CHECK_SOURCE
 from goldwire_tb.board.sources import board_sources
 from goldwire_tb.launcher import Design
 
@@ -14,9 +15,10 @@ _EMPTY_CELLS = "gw_ecp5_cells.sv"
 
 def board_design(core: str, baud: int = FAST_BAUD) -> Design:
     sources = [path for path in board_sources("ecpix5", core) if path.name != _EMPTY_CELLS]
+    checks = [HANDSHAKE_CHECK_SOURCE, _HDL / "gw_tb_board_checks.sv"]
     return Design(
         "gw_ecpix5_harness",
-        [*sources, _HDL / "gw_ecp5_models.sv", _HDL / "gw_ecpix5_harness.sv"],
+        [*sources, *checks, _HDL / "gw_ecp5_models.sv", _HDL / "gw_ecpix5_harness.sv"],
         {"Baud": baud},
         verilator_flags=["--timing"],
     )
