@@ -3,9 +3,9 @@
 import os
 
 import cocotb
+from adapter import DECLARATION, ResponderAdapter
 from cocotb.triggers import Event, Timer
 
-from examples.responder.adapter import DECLARATION, ResponderAdapter
 from goldwire_tb.conformance import conformance_tests
 from goldwire_tb.launcher import RunContext
 

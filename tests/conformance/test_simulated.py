@@ -85,7 +85,8 @@ def test_a_planted_bug_fails_the_test_that_names_it(bug, name, message):
     assert list(captures(folder)) == [name]
 
 
-def test_no_mishap_shows_as_a_pass_or_spoils_the_next_test():
+def test_no_mishap_shows_as_a_pass_or_spoils_the_next_test(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLE)  # an installed package has the name `examples`
     mishaps = ["hang", "silence", "exception", "failing task", "none", "crash"]
     design = Design("responder", SOURCES)
     with pytest.raises(SimulationFailed, match="the simulator crashed") as caught:
