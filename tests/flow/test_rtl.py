@@ -14,7 +14,13 @@ def test_the_rtl_passes_the_models_scenarios():
 
 
 def test_every_action_works_on_every_tunnel():
-    result = simulate(flow_design("small"), "tests.flow.sweep_bench", seed=1, plusargs=[PLUSARG])
+    result = simulate(
+        flow_design("small"),
+        "tests.flow.sweep_bench",
+        seed=1,
+        plusargs=[PLUSARG],
+        random_start=True,
+    )
     assert missed(read_hits(result.folder))["flow.action_by_tunnel"] == []
 
 
