@@ -29,6 +29,7 @@ def build(tmp_path, monkeypatch):
             )
 
         monkeypatch.setattr(bitstream, "synthesize", lambda *_: None)
+        monkeypatch.setattr(bitstream, "spread", lambda *_: None)
         monkeypatch.setattr(bitstream, "run_program", run_program)
         outcome = bitstream.build_bitstream(BoardDesign.of("ecpix5", "bare"), 1, tmp_path)
         return "\n".join(outcome.lines()), list(tmp_path.glob("*.bit"))

@@ -13,6 +13,7 @@ from goldwire_tb.board.sources import PINS_FILE, board_folder
 from tools.boards import BoardDesign
 from tools.synth.programs import run_program
 from tools.synth.route import PLACER_FLAGS, REPORT, used_of_available
+from tools.synth.spacing import has_room_to_spread, spread
 from tools.synth.yosys import ECP5_FOR_ROUTING, NETLIST, synthesize
 
 # nextpnr gives a clock without a constraint 12 MHz, so this floor catches those too.
@@ -59,10 +60,7 @@ class Outcome:
 
 def device_flags(pins: Path) -> list[str]:
     """Return nextpnr's flags for the part that a pins file names."""
-    part = _PART.search(pins.read_text())
-    if part is None:
-        raise InputError(f"{pins}: no line names an ECP5, as '# Part: LFE5UM5G-85F-8BG554I' does")
-    series, size, speed, balls = part.groups()
+    series, size, speed, balls = _part(pins)
     return [f"{_SERIES_FLAGS[series]}{size}k", "--speed", speed, "--package", f"CABGA{balls}"]
 
 
@@ -84,13 +82,23 @@ def build_bitstream(design: BoardDesign, seed: int, folder: Path) -> Outcome:
     used = used_of_available(_run_nextpnr([*flags, "--pack-only"], folder))
     if any(count > available for count, available in used.values()):
         return Outcome(used, [], None)
+    if has_room_to_spread(*used["TRELLIS_COMB"]):
+        series, size, *_ = _part(pins)
+        spread(folder / NETLIST, design.top, f"LFE5{series}-{size}F")
     routing = ["--seed", str(seed), "--timing-allow-fail", "--textcfg", _CONFIGURATION]
     report = _run_nextpnr([*flags, *PLACER_FLAGS, *routing], folder)
-    used, clocks = used_of_available(report), clock_rates(report)
+    clocks = clock_rates(report)
     if not clocks or any(clock.fault for clock in clocks):
         return Outcome(used, clocks, None)
     run_program("nextpnr", "ecppack", ["--compress", _CONFIGURATION, bitstream.name], folder)
     return Outcome(used, clocks, bitstream)
+
+
+def _part(pins: Path) -> tuple[str, ...]:
+    part = _PART.search(pins.read_text())
+    if part is None:
+        raise InputError(f"{pins}: no line names an ECP5, as '# Part: LFE5UM5G-85F-8BG554I' does")
+    return part.groups()
 
 
 def _run_nextpnr(arguments: list[str], folder: Path) -> dict[str, Any]:
