@@ -10,7 +10,7 @@ from pathlib import Path
 
 from goldwire_tb.installer import install
 
-_ROWS_FOR_EACH_EMPTY_ONE = 4
+_ROWS_FOR_EACH_EMPTY_ONE = 3
 _PLACERS_DENSITY = 0.7
 _LUTS_OF_A_TILE = [f"SLICE{letter}.K{half}" for letter in "ABCD" for half in range(2)]
 
@@ -24,7 +24,7 @@ def spread(netlist: Path, top: str, part: str) -> None:
 
 
 def spacer_sites(part: str) -> list[str]:
-    """Return the LUTs of every fourth row of a part such as LFE5UM5G-85F, by nextpnr's names."""
+    """Return the LUTs of every third row of a part such as LFE5UM5G-85F, by nextpnr's names."""
     (grid,) = install("nextpnr").prefix.glob(f"*/share/trellis/database/ECP5/{part}/tilegrid.json")
     sites = []
     for name in json.loads(grid.read_text()):

@@ -32,6 +32,15 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   assign jumps     = !IsAcl && runs && step_i.fate == FateJump;
   assign edit_o    = runs ? edit_e'(step_i.edit) : EditNone;
 
+  // What follows decides whether the whole stage advances, so with Slow it starts from registers.
+  logic has_searched, has_run, has_jumped, has_sampled;
+
+  gw_flow_cut #(.T(logic [3:0]), .Registered(Slow)) u_settled (
+    .clk_i,
+    .value_i({searching, runs, jumps, edit_o == EditSample}),
+    .value_o({has_searched, has_run, has_jumped, has_sampled})
+  );
+
   gw_flow_edit #(.Slow(Slow)) u_edit (
     .clk_i,
     .packet_i,
@@ -44,19 +53,19 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   );
 
   always_comb begin
-    if (!runs) fault = IsAcl && searching ? packet_i.acl.fault : DropCauseNone;
+    if (!has_run) fault = IsAcl && has_searched ? packet_i.acl.fault : DropCauseNone;
     else if (edit_fault != DropCauseNone) fault = edit_fault;
     else if (step_i.fate == FateDrop) fault = DropCauseRule;
-    else if (jumps && packet_i.jumps == 3'(MaxLookups - 1)) fault = DropCauseJumpLoop;
+    else if (has_jumped && packet_i.jumps == 3'(MaxLookups - 1)) fault = DropCauseJumpLoop;
     else fault = DropCauseNone;
   end
 
   logic [31:0] later_groups;
 
   assign later_groups = acl_groups_i & (~32'd1 << packet_i.acl.group);
-  assign ends_o       = !runs || step_i.last || fault != DropCauseNone;
-  assign again_o      = IsAcl ? searching && ends_o && later_groups != '0
-                              : jumps && fault == DropCauseNone;
+  assign ends_o       = !has_run || step_i.last || fault != DropCauseNone;
+  assign again_o      = IsAcl ? has_searched && ends_o && later_groups != '0
+                              : has_jumped && fault == DropCauseNone;
 
   always_comb begin
     packet_o = edited;
@@ -64,7 +73,7 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
       packet_o.group = step_i.target[7:0];
       packet_o.jumps = packet_i.jumps + 1'b1;
     end
-    if (IsAcl && again_o) begin
+    if (IsAcl && searching && again_o) begin
       packet_o.acl.group = lowest_group(later_groups);
       packet_o.acl.fault = fault;
     end
@@ -95,7 +104,7 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
       ipv6: step_i.tunnel_ipv6,
       entropy: step_i.tunnel_entropy
     };
-    if (edit_o == EditSample && within_rate_i) stepped.fate = FateNone;
+    if (has_sampled && within_rate_i) stepped.fate = FateNone;
     if (step_i.fate == FateRss) begin
       stepped.fate   = FateQueue;
       stepped.target = index_t'(step_i.operand[8*rss_choice+:8]);
@@ -107,11 +116,11 @@ module gw_flow_step import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
     if (fault != DropCauseNone) begin
       verdict_o.fate  = FateDrop;
       verdict_o.cause = fault;
-    end else if (runs && (Table == TableIdMain || !step_i.last)) begin
+    end else if (has_run && (Table == TableIdMain || !step_i.last)) begin
       verdict_o = stepped;
-    end else if (runs && stepped.encap.kind != TunnelKindNone) begin
+    end else if (has_run && stepped.encap.kind != TunnelKindNone) begin
       verdict_o.encap = stepped.encap;
-    end else if (searching && Table == TableIdMain) begin
+    end else if (has_searched && Table == TableIdMain) begin
       verdict_o.fate = FateUpcall;
     end
   end
