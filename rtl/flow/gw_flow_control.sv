@@ -71,11 +71,12 @@ module gw_flow_control
 
   // ---- Commands
 
-  logic written_q, sweeping_q, reading_q;
+  logic writes, written_q, clears, sweeping_d, sweeping_q, reading_q, touches_table;
+  logic [$bits(command_o.pauses)-1:0] pauses_q;
   logic [$clog2(SweepLength)-1:0] sweep_q;
   logic [3:0] opcode_q;
   logic [7:0] way_q;
-  table_id_e target_q;
+  table_id_e target_d, target_q;
   index_t index_q;
   counter_bank_e bank_q;
   count_t counter_q;
@@ -95,29 +96,38 @@ module gw_flow_control
       read_counter: starts(TableCommandReadCounter),
       target: target_q,
       way: way_q,
-      index: sweeping_q ? index_t'(sweep_q) : index_q
+      index: sweeping_q ? index_t'(sweep_q) : index_q,
+      pauses: pauses_q
     };
   end
+
+  assign writes     = written_i.command.req && written_i.command.req_is_wr && !rst_i;
+  assign target_d   = table_id_e'(written_i.command.wr_data.target);
+  assign clears     = rst_i || starts(TableCommandClear);
+  assign sweeping_d = clears || (sweeping_q && sweep_q != '1);
+  assign touches_table = writes && written_i.command.wr_data.opcode inside {
+    4'(TableCommandWriteMask), 4'(TableCommandWriteEntry),
+    4'(TableCommandWriteStep), 4'(TableCommandReadCounter)
+  };
 
   // The write is answered as the command runs, so no later write can change its record or key.
   assign shown_o.command.wr_ack = written_q;
 
   always_ff @(posedge clk_i) begin
-    written_q <= written_i.command.req && written_i.command.req_is_wr && !rst_i;
+    written_q <= writes;
     opcode_q  <= written_i.command.wr_data.opcode;
-    target_q  <= table_id_e'(written_i.command.wr_data.target);
+    target_q  <= target_d;
     way_q     <= written_i.command.wr_data.way;
     index_q   <= written_i.command.wr_data.index;
     reading_q <= command_o.read_counter && !rst_i;
     bank_q    <= counter_bank_e'(command_o.way[$bits(bank_q)-1:0]);
 
-    if (rst_i || starts(TableCommandClear)) begin
-      sweeping_q <= 1'b1;
-      sweep_q    <= '0;
-    end else if (sweeping_q) begin
-      sweeping_q <= sweep_q != '1;
-      sweep_q    <= sweep_q + 1'b1;
-    end
+    sweeping_q <= sweeping_d;
+    if (clears) sweep_q <= '0;
+    else if (sweeping_q) sweep_q <= sweep_q + 1'b1;
+
+    pauses_q <= {$bits(pauses_q){sweeping_d}};
+    if (touches_table) pauses_q[target_d] <= 1'b1;
 
     if (rst_i) counter_q <= '0;
     else if (reading_q && bank_q == CounterBankRule) counter_q <= rule_count_i;

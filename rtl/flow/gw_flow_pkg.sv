@@ -233,6 +233,9 @@ package gw_flow_pkg;
     table_id_e  target;
     logic [7:0] way;
     index_t     index;
+    // By table, those that stand still in this cycle. It has its own flip-flops, because it ends in
+    // thousands of clock enables.
+    logic [2**$bits(table_id_e)-1:0] pauses;
   } command_t;
 
   typedef struct packed {
@@ -277,8 +280,9 @@ package gw_flow_pkg;
 
   // A command as one table sees it.
   function automatic command_t command_for(table_id_e table_id, command_t command);
-    if (command.sweep || command.target == table_id) return command;
-    return '0;
+    command_t seen = command.sweep || command.target == table_id ? command : '0;
+    seen.pauses = command.pauses;
+    return seen;
   endfunction
 
   function automatic pos_t link_length(logic [1:0] tags);

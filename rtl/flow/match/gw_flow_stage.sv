@@ -110,8 +110,7 @@ module gw_flow_stage import gw_flow_abi_pkg::*, gw_flow_pkg::*; #(
   edit_e edit;
   logic ends, again, decided, loops, sends, done_step, continues, goes_round;
 
-  assign paused = command_i.sweep || command_i.write_mask || command_i.write_entry
-      || command_i.write_step || command_i.read_counter;
+  assign paused    = command_i.pauses[Table];
   assign replaying = replays_q != '0;
   assign active    = head_valid_q && !replaying;
   assign hit       = hit_q && (Loop || !step.metered);
