@@ -1,6 +1,7 @@
 from functools import partial
 
 import pytest
+from pyslang.ast import ScriptSession
 
 from goldwire.errors import InputError
 from tests.tools.tally import DESIGNS, ROOT
@@ -21,20 +22,30 @@ def test_all_run_time_logic_has_sites_and_nothing_else_does(sites):
     found = {site[0].describe(ROOT).removeprefix("tally.sv:") for site in sites}
     assert found == {
         "13: operator: `value << 1` to `(value) >> (1)`",
-        "13: constant: `1` to `(1) ^ 2'sd1`",
+        "13: constant: `1` to `(1) ^ $bits(1)'(1)`",
         "19: condition: `rst_i` to `!(rst_i)`",
         "19: dropped assignment: `sum_o <= '0;`",
         "19: constant: `'0` to `('0) ^ 1'b1`",
         "20: dropped assignment: `sum_o <= sum_o + step_i;`",
         "20: operator: `sum_o + step_i` to `(sum_o) - (step_i)`",
         "24: dropped assignment: `assign is_odd_o = sum_o[Limit-9+:1] inside {1'b1};`",
-        "24: constant: `Limit-9` to `(Limit-9) ^ 2'sd1`",
+        "24: constant: `Limit-9` to `(Limit-9) ^ $bits(Limit-9)'(1)`",
         "24: constant: `sum_o[Limit-9+:1] inside {1'b1}` to "
         "`sum_o[Limit-9+:1] inside {(1'b1) ^ 1'b1}`",
         "25: dropped assignment: `assign is_special_o = twice(int'(sum_o)) == Special;`",
         "25: operator: `twice(int'(sum_o)) == Special` to `(twice(int'(sum_o))) != (Special)`",
-        "25: constant: `Special` to `(Special) ^ 2'sd1`",
+        "25: constant: `Special` to `(Special) ^ $bits(Special)'(1)`",
     }
+
+
+@pytest.mark.parametrize("width", [1, 2, 40])
+def test_a_faulty_constant_keeps_its_width_and_sign(sites, width):
+    (mutant,) = (site[0] for site in sites if "constant: `Special`" in site[0].describe(ROOT))
+    faulty = mutant.template.format(f"{width}'(0)")
+    evaluate = ScriptSession().eval
+    assert int(evaluate(f"$bits({faulty})").value) == width
+    assert evaluate(faulty).value.isSigned
+    assert evaluate(f"({faulty}) != 0").isTrue()
 
 
 def test_a_seed_repeats_its_draw_and_another_does_not(sites):

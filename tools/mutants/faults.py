@@ -90,8 +90,8 @@ def constant_sites(constant: Any) -> Iterator[Site]:
         package, scope, name = str(syntax).strip().rpartition("::")
         templates = [package + scope + each.name for each in own_type if each.name != name]
     else:
-        # An unsigned operand would make the expression around it unsigned.
-        templates = ["({0}) ^ 2'sd1" if own_type.isSigned else "({0}) ^ 1'b1"]
+        # An unsigned operand would make the expression around it unsigned, and a wider one wider.
+        templates = ["({0}) ^ $bits({0})'(1)" if own_type.isSigned else "({0}) ^ 1'b1"]
     if templates:
         yield Site(syntax, Kind.CONSTANT, Form.EXPRESSION, templates, (span(syntax),))
 
