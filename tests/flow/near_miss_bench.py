@@ -45,14 +45,17 @@ TUNNELLED = {
 ENCAPS = [flow.Encap(Tunnel(type=kind, id=5001, eth_src=2, eth_dst=4)) for kind in TunnelType]
 
 
+async def skip_checksums(env):
+    """Otherwise one would stop most near misses ahead of the logic that they are meant for."""
+    env.model.configure(replace(env.model.settings, verify_checksums=False))
+    await env.copy_settings()
+
+
 @pyuvm.test()
 class NearMisses(FlowTest):
     async def stimulate(self):
-        env = self.env
         self._random = self.harness.random("near misses")
-        # Otherwise a checksum would stop most of them ahead of the logic that they are meant for.
-        env.model.configure(replace(env.model.settings, verify_checksums=False))
-        await env.copy_settings()
+        await skip_checksums(self.env)
 
         await self._send([*PLAIN, *TUNNELLED.values()], "eth", flow.Rss((1, 2, 3)))
         await self._send(PLAIN, "udp", flow.SetField(flow.Field.TP_DST, 53), Output(1))

@@ -61,6 +61,17 @@ def test_overflow_breaks_the_queue_and_fails_the_qps_that_use_it(rig):
     assert rig.counters() == {"cq_overflow": 2}
 
 
+@pytest.mark.parametrize("payload", [b"fits", b"does not fit"])
+def test_receive_that_overflows_is_reported_once_even_if_it_failed(rig, payload):
+    rc, region = rig.create(recv_cq=rig.host.create_cq(2)).bring_up(), rig.region(4)
+    for wr_id in range(4):
+        rc.post_recv(wr_id, region.sge())
+    rc.inject(request(0x04, 100, b"one"), request(0x04, 101, b"two"), request(0x04, 102, payload))
+    rig.expect_events("CQ_ERR", "QP_FATAL")
+    rc.expect_receives((0, "SUCCESS"), (1, "SUCCESS"))
+    assert (rc.state, rig.counters()["cq_overflow"]) == ("ERR", 2)
+
+
 def test_events_beyond_the_rings_room_are_counted(device, rig):
     rc = rig.connect()
     device.memory.write(0x2000_0000, bytes(8))

@@ -4,6 +4,8 @@ import pytest
 
 from goldwire.driver.virtio import VirtioError
 from goldwire.virtio import Feature, Interrupt, Status
+from goldwire_tb.launcher import simulate
+from goldwire_tb.virtio.env import virtio_design
 from tests.virtio.rig import (
     INDIRECT,
     MEMORY_BYTES,
@@ -246,3 +248,9 @@ def test_a_failed_read_of_the_used_event_stops_the_vnic_after_its_frame(rig):
     assert (vnic.fault, len(used_entries(vnic, queue))) == ("bus", 1)
     assert vnic.registers.read32(0x60) == Interrupt.CONFIGURATION
     assert rig.passes_traffic(*scene.neighbour)
+
+
+@pytest.mark.rtl
+@pytest.mark.parametrize("config", ["small", "fast"])
+def test_a_guest_that_only_ever_notifies_holds_up_no_neighbour(config):
+    simulate(virtio_design(config), "tests.virtio.nagging_bench", random_start=True)

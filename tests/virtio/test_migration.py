@@ -11,6 +11,7 @@ from goldwire.driver.virtio.layout import RandomLayout
 from goldwire.driver.virtio.state import SavedState
 from goldwire.regs.virtio import SavedQueue
 from goldwire.virtio import Status
+from goldwire.virtio.spec import HEADER_BYTES
 from tests.virtio.rig import (
     KINDS,
     MAC,
@@ -43,6 +44,19 @@ def test_the_log_names_exactly_the_pages_that_the_device_wrote(rig):
     assert vnic.take_dirty_pages() == [8, 9]
     vnic.stop_log()
     assert rig.passes_traffic(*rig.start(vnic))
+
+
+@pytest.mark.parametrize("pages", [1, 2, 3])
+@pytest.mark.parametrize("beyond", [-1, 0, 1])
+def test_the_log_is_exact_for_a_frame_that_ends_at_the_end_of_a_page(rig, pages, beyond):
+    vnic, guest = rig.start(rig.add(mtu=9000), refill=False)
+    length = 4096 * pages - 3996 + beyond
+    offer(vnic, guest.receive_queues[0], (SPARE + 3996, 9100, WRITE, 0))
+    rig.device.run()
+    vnic.start_log()
+    rig.deliver(vnic, frame(length - HEADER_BYTES))
+    in_buffer = [page - SPARE // 4096 for page in vnic.take_dirty_pages() if page >= SPARE // 4096]
+    assert in_buffer == list(range(pages + (beyond > 0)))
 
 
 def test_a_suspended_vnic_touches_nothing_and_catches_up_when_resumed(rig):
