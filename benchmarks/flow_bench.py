@@ -42,6 +42,8 @@ MIXED_FRAMES = 2000
 
 @pyuvm.test()
 class Speed(FlowTest):
+    """The settings "lengths" and "longest" make it shorter."""
+
     async def stimulate(self) -> None:
         self._entered: list[Frame] = []
         self._left: list[Frame] = []
@@ -69,10 +71,11 @@ class Speed(FlowTest):
 
     async def _figures(self, port: int) -> dict[str, float]:
         """A length is that of the tenant's frame."""
-        longest = LONGEST - (VXLAN_OVERHEAD if port == UPLINK else 0)
+        overhead = VXLAN_OVERHEAD if port == UPLINK else 0
+        longest = self.settings.get("longest", LONGEST) - overhead
         lanes = self.env.sources[port].lanes
         by_length = {}
-        for length in (min(length, longest) for length in LENGTHS):
+        for length in (min(length, longest) for length in self.settings.get("lengths", LENGTHS)):
             count = max(BEATS_PER_RUN * lanes // length, 12)
             by_length[length] = await self._beat_rate(port, [length] * count, FLOWS)
         random = self.harness.random("lengths")

@@ -49,7 +49,7 @@ def steady_rates(*all_series: Series) -> list[float]:
     return rates
 
 
-class _Measurement(HcaTest):
+class Measurement(HcaTest):
     """The RTL and a model on a link, with no stalls and memory of a fixed latency."""
 
     under_pressure = False
@@ -128,7 +128,7 @@ class _Measurement(HcaTest):
 
 
 @pyuvm.test()
-class Bandwidth(_Measurement):
+class Bandwidth(Measurement):
     """Payload bytes per cycle in the slower direction, with both at work."""
 
     def measure(self) -> float:
@@ -145,7 +145,7 @@ class Bandwidth(_Measurement):
         return min(steady_rates([point for point in sent if point[1]], self.landed()))
 
 
-class _SmallWrites(_Measurement):
+class _SmallWrites(Measurement):
     def run_writes(self, *, from_rtl: bool) -> None:
         self.fabric.link(self.rtl, self.model)
         pairs = self.connect(self.settings["qps"])
@@ -169,7 +169,7 @@ class SmallWritesReceived(_SmallWrites):
         return 8 / steady_rates(self.landed())[0]
 
 
-class _Latency(_Measurement):
+class _Latency(Measurement):
     memory_latency = 0
 
     def one_write(self, *, from_rtl: bool) -> None:
@@ -197,7 +197,7 @@ class DoorbellLatency(_Latency):
 
 
 @pyuvm.test()
-class Goodput(_Measurement):
+class Goodput(Measurement):
     """Payload bytes per cycle of long WRITEs on one QP, with the waits for timeouts counted."""
 
     clean_link = False

@@ -45,6 +45,8 @@ CASES = {
 
 @pyuvm.test()
 class Speed(SwitchTest):
+    """The settings "lengths" and "mixed_frames" make it shorter."""
+
     async def stimulate(self) -> None:
         self._entered: list[Frame] = []
         self._left: list[Frame] = []
@@ -72,10 +74,11 @@ class Speed(SwitchTest):
         lanes = self.env.sources[0].lanes
         by_length = {
             length: await self._beat_rate(case, [length] * max(BEATS_PER_RUN * lanes // length, 12))
-            for length in LENGTHS
+            for length in self.settings.get("lengths", LENGTHS)
         }
         random = self.harness.random("lengths")
-        ceilings = random.choices([128, 600, 1514, LONGEST], [50, 25, 24, 1], k=MIXED_FRAMES)
+        count = self.settings.get("mixed_frames", MIXED_FRAMES)
+        ceilings = random.choices([128, 600, 1514, LONGEST], [50, 25, 24, 1], k=count)
         mixed = [random.randint(SHORTEST, ceiling) for ceiling in ceilings]
         worst = min(by_length, key=by_length.__getitem__)
         figures = {
