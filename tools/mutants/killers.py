@@ -39,6 +39,7 @@ _LEFT_OUT = (
     "[128]",
     "[256]",
 )
+_BENCH_SEEDS = (1, 2, 3)
 _COSTLY_BENCHES = re.compile(r"nic_\w+ \(fast\)")
 
 
@@ -57,10 +58,11 @@ class Killer(Protocol):
 class BenchKiller:
     bench: str
     config: str
+    seed: int
 
     @property
     def name(self) -> str:
-        return f"{self.bench} ({self.config})"
+        return f"{self.bench} ({self.config}, seed {self.seed})"
 
     def fingerprint(self) -> str:
         return _testbench_digest()
@@ -68,7 +70,7 @@ class BenchKiller:
     def run(self) -> str | None:
         (bench,) = (each for each in BENCHES if each.name == self.bench)
         try:
-            bench.run(self.config, seed=DEFAULT_SEED)
+            bench.run(self.config, seed=self.seed)
         except SimulationFailed as failure:
             if _is_mishap(failure):
                 raise
@@ -102,8 +104,8 @@ class PytestKiller:
 
 
 def bench_killers() -> list[Killer]:
-    jobs = (job for job in select(BENCHES, "", None) if not _COSTLY_BENCHES.fullmatch(str(job)))
-    return [BenchKiller(job.bench.name, job.config) for job in jobs]
+    jobs = [job for job in select(BENCHES, "", None) if not _COSTLY_BENCHES.fullmatch(str(job))]
+    return [BenchKiller(job.bench.name, job.config, seed) for seed in _BENCH_SEEDS for job in jobs]
 
 
 def pytest_killers() -> list[Killer]:
