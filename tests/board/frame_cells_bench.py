@@ -1,5 +1,7 @@
 """cocotb tests of the queues and turns between the MAC and the core, which a line seldom fills."""
 
+import zlib
+from itertools import groupby
 from random import Random
 
 import cocotb
@@ -13,6 +15,8 @@ from tests.common.ports import Receiver, Sender, work
 FIFO_BYTES = 128
 CROSSING_ITEMS = 16
 LINK_QUEUE_BYTES = 8192
+PREAMBLE = b"\x55" * 7 + b"\xd5"
+VALID = 0b10  # and no error
 
 
 def count_pulses(dut, signal):
@@ -142,7 +146,29 @@ async def port_lets_senders_take_turns_and_never_mixes_their_frames(dut):
 
 
 @cocotb.test()
-async def mac_loops_back_a_beat_in_four_cycles_and_spares_the_phy(dut):
+async def mac_tx_pads_short_frames_and_leaves_the_least_gap(dut):
+    sender = Sender(dut, "valid_i", "ready_o", ["beat_i"])
+    random = await start(dut)
+    frames = [random.randbytes(length) for length in (1, 8, 14, 57, 59, 60, 61, 64, 65, 14)]
+    sender.queue.extend((beat,) for frame in frames for beat in beats_of(frame))
+    await step(dut, 4)
+    work(dut.clk_i, [sender], random)
+
+    pins = await watch(dut, dut.gmii_o, 100 * len(frames))
+    runs = [(flags, bytes(pin & 0xFF for pin in run)) for flags, run in groupby(pins, flags_of)]
+    padded = [frame.ljust(60, b"\0") for frame in frames]
+    assert [run for run in runs if run[0]] == [
+        (VALID, PREAMBLE + frame + zlib.crc32(frame).to_bytes(4, "little")) for frame in padded
+    ]
+    assert {len(gap) for flags, gap in runs[1:-1] if not flags} == {12}
+
+
+def flags_of(gmii):
+    return int(gmii) >> 8
+
+
+@cocotb.test()
+async def loopback_gives_a_beat_in_four_cycles_and_spares_the_phy(dut):
     sender = Sender(dut, "tx_valid_i", "tx_ready_o", ["tx_beat_i"])
     for clock in (dut.gmii_tx_clk_i, dut.gmii_rx_clk_i):
         Clock(clock, 2, "ns").start()
@@ -154,7 +180,7 @@ async def mac_loops_back_a_beat_in_four_cycles_and_spares_the_phy(dut):
     arrivals = {}
     for cycle in range(100):
         await step(dut)
-        assert not int(dut.gmii_tx_o.value) >> 8, "the PHY was sent something"
+        assert not flags_of(dut.gmii_tx_o.value), "the PHY was sent something"
         if dut.rx_valid_o.value:
             arrivals[cycle] = int(dut.rx_arrival_o.value)
     assert list(arrivals.values()) == beats

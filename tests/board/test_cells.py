@@ -24,7 +24,8 @@ CELLS = {
     "lossless_fifo": ("frame_fifo", frames, {"Bytes": frames.FIFO_BYTES, "Lossy": False}),
     "crossing": ("crossing", frames, {}),
     "port": ("port", frames, {}),
-    "mac": ("mac", frames, {}),
+    "mac_tx": ("mac_tx", frames, {}),
+    "loopback": ("mac", frames, {}),
 }
 
 

@@ -74,6 +74,7 @@ def test_damaged_requests_are_refused_whole_and_counted(simulated):
         write_request(words=0, data=b""),
         write_request(opcode=9),
         write_request(words=129, data=b"evil" * 129),
+        write_request(data=b"evil" * 257),  # its length would wrap round to a right one
         write_request()[:5] + END,
     ]
     with serial.Serial(simulated.port, timeout=PATIENCE_S) as line:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from goldwire.capture import CaptureReader, read_frames, write_pcap
-from tests.flow.rig import eth, ipv4, rule, tcp, to
+from goldwire.capture import CaptureReader, LinkType, read_frames, write_pcap
+from tests.flow.rig import OUTER_V4, eth, ipv4, ipv6, rule, tcp, to
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EXAMPLE = [
@@ -121,6 +121,58 @@ def test_explain_shows_the_lookup_the_actions_and_the_fate(tmp_path):
     assert lines[0] == "Frame 9 enters port 0 with 133 bytes"
     assert "vxlan vni 5001" in lines[1]
     assert lines[2:5] == ["  hit: line 13", "  decapsulate vxlan", "dropped: ecn"]
+
+
+def test_explain_names_each_action_and_each_copy(run, tmp_path):
+    write_pcap(tmp_path / "in.pcap", [(5, bytes(eth() / ipv6() / tcp()))])
+    edits = "set_ipv6_dst ipv6_addr fd00::9 / set_tp_src port 53 / dec_ttl / mark id 7"
+    rules = [
+        f"set vxlan {OUTER_V4} vni 5001",
+        "set sample_actions 0 queue index 3 / end",
+        rule("ipv6", f"{edits} / sample ratio 1 index 0 / jump group 1"),
+        rule("eth", f"vxlan_encap / {to(2)}", "group 1 transfer"),
+    ]
+    result = run("\n".join(rules), "--in", "0=in.pcap", "--explain", "1")
+    assert "src fd00::1 dst fd00::2" in result.stdout
+    assert {line.strip() for line in result.stdout.splitlines()} >= {
+        "set ipv6_dst to fd00::9",
+        "set tp_src to 53",
+        "DecTtl",
+        "sample 1 in 1",
+        "then jump to group 1",
+        "encapsulate in vxlan 5001",
+        "send to port 2",
+        "sent: 81 bytes to upcall, queue 3, mark 7",
+        "sent: 131 bytes to port 2, mark 7",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--in", "0=-", "1=-", "--out", "out"], "standard input can feed only one port"),
+        (["--in", "0=in.pcap", "--explain", "first"], "expected a frame number"),
+        (["--in", "0=in.pcap"], "--out DIR is missing"),
+        (["--in", "0=in.pcap", "--out", "in.pcap"], "--out must be a folder"),
+        (["--in", "0=native.pcap", "--out", "out"], "none of its 1 frames is Ethernet or IP"),
+    ],
+)
+def test_unusable_arguments_are_named(tmp_path, arguments, message):
+    write_pcap(tmp_path / "in.pcap", [(5, FRAME)])
+    write_pcap(tmp_path / "native.pcap", [(5, bytes(26))], link_type=LinkType.INFINIBAND)
+    result = goldwire_flow(EXAMPLES / "vxlan.rules", *arguments, cwd=tmp_path)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert read_frames(tmp_path / "in.pcap") == [FRAME]
+
+
+def test_a_run_that_can_do_little_says_why(run, tmp_path):
+    write_pcap(tmp_path / "raw.pcap", [(5, FRAME[14:])], link_type=LinkType.RAW_IP)
+    write_pcap(tmp_path / "empty.pcap", [])
+    result = run("# no rule yet", "--in", "0=raw.pcap", "1=empty.pcap")
+    assert result.returncode == 0
+    for remark in ("no rule is created", "were given one", "the capture holds no frames"):
+        assert remark in result.stderr
 
 
 @pytest.mark.parametrize(

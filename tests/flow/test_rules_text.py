@@ -101,6 +101,11 @@ def test_every_way_of_saving_a_rule_gives_the_same_rule(saved, tmp_path):
         ("any / ipv4 / end actions drop / end", "line 2: at '/': 'any' can only end"),
         ("sctp / end actions drop / end", "line 2: at 'sctp': sctp must follow ipv4 or ipv6"),
         ("ipv4 / gre protocol is 0x0800 / end", "line 2: at '/': gre protocol 0x800: only keyed"),
+        ("udp dst is many / end actions drop / end", "line 2: at 'many': expected a number"),
+        ("vxlan / eth / ipv4 / udp / vxlan / end actions drop / end", "line 2: .*inside a tunnel"),
+        ("vlan / vlan has_more_vlan is 1 / end actions drop / end", "line 2: .*the second tag"),
+        ("eth / end actions sample ratio 2 index 4 / end", "line 2: .*no 'set sample_actions 4'"),
+        ("eth / end actions raw_encap index 4 / end", "line 2: .*no 'set raw_encap 4'"),
     ],
 )
 def test_an_error_names_the_file_the_line_and_the_word(rest, message):
@@ -108,9 +113,25 @@ def test_an_error_names_the_file_the_line_and_the_word(rest, message):
         load(f"# a comment\nflow create 0 ingress pattern {rest}")
 
 
-def test_raw_headers_must_form_a_whole_tunnel():
-    with pytest.raises(InputError, match="not all the outer headers of vxlan"):
-        load("set raw_encap 0 eth / vxlan vni is 1 / end_set")
+@pytest.mark.parametrize(
+    ("headers", "message"),
+    [
+        ("eth / vxlan vni is 1", "not all the outer headers of vxlan"),
+        ("eth / ipv4 / ipv4 / vxlan", "each header may appear only once"),
+        ("eth / ipv4 / udp", "must include vxlan, geneve"),
+        ("eth / ipv4 / udp / geneve protocol is 0x0800", "can carry only Ethernet"),
+        ("eth / ipv4 / gre", "'gre_key' must follow"),
+        ("eth / ipv4 / udp / geneve / geneve-opt length is 2 data is 01020304", "'length' 4-byte"),
+    ],
+)
+def test_raw_headers_must_form_a_whole_tunnel(headers, message):
+    with pytest.raises(InputError, match=message):
+        load(f"set raw_encap 0 {headers} / end_set")
+
+
+def test_a_samples_actions_are_checked_where_they_are_set():
+    with pytest.raises(InputError, match=r"line 1: .*no 'set vxlan'"):
+        load("set sample_actions 0 vxlan_encap / end")
 
 
 def test_a_raw_field_must_fit():

@@ -1,7 +1,9 @@
 """STT segmentation and reassembly, which software does behind the upcall port."""
 
 import random
+from dataclasses import replace
 
+import pytest
 from scapy.layers.inet import TCP
 from scapy.layers.l2 import Dot1Q, Ether
 
@@ -64,3 +66,33 @@ def test_damaged_and_evicted_segments_are_counted():
         assert reassembler.add(packet) is None
     reasons = ("bad_checksum", "runt", "not_tunnel", "upcall_overflow")
     assert reassembler.drops == {DropReason(reason): 1 for reason in reasons}
+
+
+@pytest.mark.parametrize(
+    ("frame", "tunnel", "mtu", "message"),
+    [
+        (bytes(60), replace(TUNNEL, type=TunnelType.VXLAN), 1500, "vxlan has no segments"),
+        (bytes(60), TUNNEL, 57, "an MTU of 57 has no room"),
+        (bytes(13), TUNNEL, 1500, "a frame of 13 bytes"),
+        (bytes(65518), TUNNEL, 1500, "a frame of 65518 bytes"),
+    ],
+    ids=["kind", "mtu", "short", "long"],
+)
+def test_what_cannot_be_segmented_is_refused(frame, tunnel, mtu, message):
+    with pytest.raises(ValueError, match=message):
+        stt_segments(frame, tunnel, mtu=mtu, frame_id=1)
+
+
+@pytest.mark.parametrize("spoil", ["offset", "version"])
+def test_a_segment_that_is_not_stts_is_counted(spoil):
+    packet = Ether(stt_segments(bytes(60), TUNNEL, mtu=1500, frame_id=1)[0])
+    if spoil == "offset":
+        packet[TCP].seq += 1
+    else:
+        body = bytes(packet[TCP].payload)
+        packet[TCP].remove_payload()
+        packet /= b"\1" + body[1:]
+    del packet[TCP].chksum
+    reassembler = SttReassembler()
+    assert reassembler.add(bytes(packet)) is None
+    assert reassembler.drops == {DropReason.NOT_TUNNEL: 1}

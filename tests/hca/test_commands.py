@@ -89,7 +89,8 @@ def expect_working(rc, *sg_list):
 def test_refused_command_names_its_reason_and_changes_nothing(
     device, rig, opcode, arguments, result
 ):
-    rig.needs(*NEEDS.get(opcode, []))
+    if not rig.attr.features.issuperset(NEEDS.get(opcode, [])):
+        result = "UNSUPPORTED"
     rc, region = rig.connect(), rig.region(4, key=0x100)
     assert command(device, opcode, arguments) == result
     expect_working(rc, region.sge())

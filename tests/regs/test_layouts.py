@@ -1,6 +1,15 @@
+import re
+
 import pytest
 
-from goldwire.regs import hca
+from goldwire.regs import board, flow, hca, switch, virtio
+
+RECORDS = [
+    each
+    for module in (board, flow, hca, switch, virtio)
+    for each in vars(module).values()
+    if isinstance(each, type) and hasattr(each, "_fields") and hasattr(each, "pack")
+]
 
 
 def test_record_fields_land_at_their_little_endian_offsets():
@@ -25,6 +34,24 @@ def test_byte_strings_keep_their_wire_order():
 def test_a_value_that_does_not_fit_is_refused_by_name(record, message):
     with pytest.raises(ValueError, match=message):
         record.pack()
+
+
+@pytest.mark.parametrize("record", RECORDS)
+def test_every_number_fills_bits_of_its_own_and_refuses_more(record):
+    taken = 0
+    for name, default in record()._asdict().items():
+        if not isinstance(default, int):
+            continue
+        with pytest.raises(ValueError, match=rf"\.{name} = -1 does not fit") as refusal:
+            record(**{name: -1}).pack()
+        width = int(re.search(r"in (\d+)", str(refusal.value))[1])
+        with pytest.raises(ValueError, match=name):
+            record(**{name: 1 << width}).pack()
+        full = record(**{name: (1 << width) - 1})
+        assert record.unpack(full.pack()) == full
+        bits = int.from_bytes(full.pack())
+        assert (bits.bit_count(), bits & taken) == (width, 0)
+        taken |= bits
 
 
 def test_register_fields_encode_and_decode():

@@ -8,10 +8,12 @@ import pytest
 
 from goldwire.hca import IllegalStep
 from goldwire.switch import Domain, Pfc, QueueConfig, Role
+from goldwire.switch.pipelined import PipelinedSwitch
 from goldwire.telemetry import ReportRoute, parse_report, read_block
 from goldwire_tb.ipt_layers import IptBlock, IptHop
 from tests.switch.rig import SINK, SOURCE, packet, pause, rules, to_port_one
 
+TO_PORT_ONE = "flow create 0 transfer pattern eth / end actions port_id id 1 / end"
 ROUTE = ReportRoute(src_mac=SOURCE, dst_mac=SINK, src_ip="192.0.2.7", dst_ip="192.0.2.99")
 
 
@@ -34,6 +36,32 @@ def test_an_illegal_step_is_refused_and_changes_nothing(step, arguments, message
     with pytest.raises(IllegalStep, match=message):
         getattr(switch._datapath, step)(*arguments)
     assert (switch.counters(), switch.drops()) == (before, {})
+
+
+def test_a_pipelined_switch_refuses_steps_out_of_their_order():
+    switch = PipelinedSwitch(7, ports=4)
+    rules(switch, TO_PORT_ONE)
+    switch.configure_queue(0, QueueConfig(), ports=[2])
+    steps = switch.steps
+    right, wrong = steps.ports[1].queues[0], steps.ports[3].queues[0]
+
+    def refuses(message, step, *arguments, **options):
+        with pytest.raises(IllegalStep, match=message):
+            step(*arguments, **options)
+
+    def route():
+        steps.admit(steps.ports[0], packet(), 0, mac_error=False)
+        steps.route()
+
+    refuses("no frame has been received", steps.route)
+    refuses("the settings were for queue 0 of port 2", steps.apply_config, wrong)
+    refuses("is empty", steps.commit, right)
+    route()
+    refuses("its copy for queue 0 of port 1 is missing", steps.finish)
+    steps.offer(right, has_buffer=True)
+    refuses("is open", steps.discard, right)
+    route()
+    refuses("the next copy is for queue 0 of port 1", steps.offer, wrong, has_buffer=True)
 
 
 def test_the_caller_chooses_order_and_times_and_the_records_follow():

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from goldwire.capture import LinkType, write_pcap
 from goldwire.cli.main import app
 from goldwire.errors import InputError
-from tests.telemetry.fabrics import collect, hop, path, report, run, timed
+from tests.telemetry.fabrics import Fabric, collect, hop, path, report, run, timed
 from tests.telemetry.packets import udp
 
 SLOW = [
@@ -143,3 +143,26 @@ def test_damaged_reports_end_in_a_report(tmp_path, seed):
     assert result.exit_code == 0, result.exception
     assert "Topology" in Page(tmp_path / "page.html").text
     assert collect(tmp_path, frames)["malformed_reports"] > 0
+
+
+@pytest.mark.parametrize(
+    ("reports", "verdict"),
+    [(1, "No suspect: no hop has the"), (40, "No suspect: no hop departs from its baseline")],
+)
+def test_text_tells_a_healthy_fabric_from_one_that_it_cannot_judge(tmp_path, reports, verdict):
+    assert verdict in run(tmp_path, [report(path(), number) for number in range(reports)]).stdout
+
+
+def test_text_says_since_when_a_hop_is_slow_and_where_else_its_node_is(tmp_path):
+    text = run(tmp_path, Fabric(extra_ns={102: 2000}, onset=0.7).reports()).stdout
+    words = " ".join(text.split())
+    assert re.search(
+        r"by 2(\.\d+)? us from .* after the first report, and by .* at its best", words
+    )
+    assert "Node 102 is also slow at" in words
+
+
+def test_the_page_has_the_verdict_on_the_limit(tmp_path):
+    result = run(tmp_path, SLOW, "--max-latency", "1us", "--html", tmp_path / "page.html")
+    assert result.exit_code == 1
+    assert "FAIL: p99 latency exceeds 1 us" in "".join(Page(tmp_path / "page.html").text)

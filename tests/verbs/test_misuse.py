@@ -1,4 +1,4 @@
-"""An argument of the wrong type is refused by name, and nothing changes."""
+"""An argument of the wrong type or value is refused by name, and nothing changes."""
 
 from array import array
 
@@ -9,9 +9,20 @@ from goldwire.cm import ConnectionManager, ConnParam
 from goldwire.driver import HostMemory
 from goldwire.fabric import Fabric, RawPort
 from goldwire.hca import Hca, HcaConfig
-from goldwire.verbs import AHAttr, Feature, QpState, SendWR, VerbsError, connect_qps
+from goldwire.verbs import (
+    AHAttr,
+    Feature,
+    GidType,
+    QpState,
+    QpType,
+    RecvWR,
+    SendWR,
+    VerbsError,
+    connect_qps,
+)
 from tests.verbs.helpers import Pair
 
+GROUP = "239.1.2.3"
 MISUSES = {
     "data must be bytes": lambda host, qp, mr: mr.write("text"),
     "data must be bytes, not 4": lambda host, qp, mr: mr.buffer.write(4),
@@ -25,17 +36,55 @@ MISUSES = {
     "sgid_index": lambda host, qp, mr: AHAttr(sgid_index="0"),
     "names an empty entry": lambda host, qp, mr: host.query_gid([]),
     "retry_count": lambda host, qp, mr: ConnParam(retry_count=None),
+    "qp_type must be a QpType": lambda host, qp, mr: host.pd.create_qp("RC"),
+    "qp_state must be a QpState": lambda host, qp, mr: qp.modify(qp_state="ERR"),
+    "must be a RecvWR": lambda host, qp, mr: qp.post_recv([SendWR()]),
+    "ah_attr must be an AHAttr": lambda host, qp, mr: connect_qps(qp, fresh(host), ah_attr="far"),
+    "not RC and UC": lambda host, qp, mr: connect_qps(qp, fresh(host, QpType.UC)),
+    "is both ends": lambda host, qp, mr: connect_qps(qp, qp),
+    "sets dest_qp_num itself": lambda host, qp, mr: connect_qps(qp, fresh(host), dest_qp_num=5),
+    "addr cannot move": lambda host, qp, mr: host.pd.reg_mr(mr.buffer, addr=4096),
+    "qp_num 1 needs qp_type UD": lambda host, qp, mr: host.pd.create_qp(qp_num=1),
+    "wqe has at most": lambda host, qp, mr: qp.post_raw_wqe(bytes(4096)),
+    "post there": lambda host, qp, mr: fresh(host, srq=host.pd.create_srq()).post_recv(RecvWR()),
+    "attach_mcast needs qp_type UD": lambda host, qp, mr: qp.attach_mcast(GROUP),
+    "not a multicast address": lambda host, qp, mr: fresh(host, QpType.UD).attach_mcast("10.0.0.1"),
+    "is not attached": lambda host, qp, mr: fresh(host, QpType.UD).detach_mcast(GROUP),
+    "is multicast; attach a QP": lambda host, qp, mr: host.add_gid(GROUP),
+    "gid_type must be": lambda host, qp, mr: host.add_gid("10.0.0.1", gid_type=GidType.INFINIBAND),
 }
 
 
+def fresh(host, qp_type=QpType.RC, **options):
+    return host.pd.create_qp(qp_type, **options)
+
+
 @pytest.mark.parametrize("message", MISUSES)
-def test_a_wrong_type_is_refused_by_name(pair, message):
+def test_a_wrong_argument_is_refused_by_name(pair, message):
     qp, _ = pair.connect()
     mr = pair.a.pd.reg_mr(b"same")
     with pytest.raises(VerbsError, match=message):
         MISUSES[message](pair.a, qp, mr)
     assert (mr.read(), qp.state) == (b"same", QpState.RTS)
     assert pair.a.alloc_buffer(1, pages=[1 << 28]).pages == (1 << 28,)
+
+
+def test_a_full_gid_table_takes_another_address_once_one_is_deleted(pair):
+    for host in range(1, pair.a.query_device().gid_tbl_len):
+        pair.a.add_gid(f"10.0.0.{host}")
+    with pytest.raises(VerbsError, match="entries of the GID table are in use"):
+        pair.a.add_gid("10.0.1.1")
+    pair.a.del_gid(1)
+    assert pair.a.add_gid("10.0.1.1") == 1
+
+
+def test_a_qp_in_a_group_is_not_destroyed(pair):
+    qp = fresh(pair.a, QpType.UD)
+    qp.attach_mcast(GROUP)
+    with pytest.raises(VerbsError, match=GROUP):
+        qp.close()
+    qp.detach_mcast(GROUP)
+    qp.close()
 
 
 def test_an_array_is_measured_in_bytes(pair):

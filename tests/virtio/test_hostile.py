@@ -238,6 +238,19 @@ def test_a_bus_error_stops_only_its_vnic(kind, open_rig, area, role):
     assert rig.passes_traffic(*rig.start(scene.vnic))
 
 
+def test_a_failed_read_of_a_rings_entry_stops_the_vnic(kind, open_rig):
+    scene = Scene(rig := open_rig(kind, check=False))
+    vnic, queue = scene.vnic, scene.queue("transmit")
+    # The index ahead of the entries is read well, even in beats of 8 bytes.
+    for _ in range(2):
+        assert scene.guest.send(frame())
+    assert len(rig.sent()) == 2
+    rig.device.memory.add_fault(vnic.window.start + queue.rings.available + 8 - START, 2)
+    assert scene.guest.send(frame())
+    assert (rig.sent(), vnic.fault, len(used_entries(vnic, queue))) == ([], "bus", 2)
+    assert rig.passes_traffic(*scene.neighbour)
+
+
 def test_a_failed_read_of_the_used_event_stops_the_vnic_after_its_frame(rig):
     """The scoreboard can follow this one bus error, since no data depends on the read."""
     scene = Scene(rig)

@@ -1,5 +1,7 @@
 """The virtio-mmio registers, at the offsets that the rules give."""
 
+from random import Random
+
 import pytest
 
 from goldwire.driver.virtio import GuestDriver, VirtioError
@@ -30,7 +32,7 @@ def queue_sizes(registers):
 
 def test_a_vnic_says_what_it_is(rig):
     registers = rig.add(mtu=1400).registers
-    assert [registers.read32(at) for at in (0, 4, 8)] == [0x74726976, 2, 1]
+    assert [registers.read32(at) for at in (0, 4, 8, 12)] == [0x74726976, 2, 1, 0x45524957]
     config = b"".join(registers.read32(0x100 + at).to_bytes(4, "little") for at in range(0, 16, 4))
     assert config == MAC + bytes.fromhex("0100 0200 7805 00000000")
     assert registers.read32(0xB0) == 0xFFFF_FFFF  # no shared memory
@@ -40,6 +42,23 @@ def test_a_vnic_says_what_it_is(rig):
         offered |= registers.read32(0x10) << 32 * word
     bits = [bit for bit in range(96) if offered >> bit & 1]
     assert bits == [0, 1, 3, 5, 15, 16, 17, 18, 19, 21, 22, 23, 28, 29, 32, 33]
+
+
+@pytest.mark.rtl
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_writes_every_register_reads_as_the_models(open_rig, seed):
+    random, offsets = Random(seed), range(0, 0x114, 4)
+    both = [open_rig(kind).add().registers for kind in ("model", "small")]
+    often = [0x14, 0x24, 0x20, 0x30, 0x38, 0x44, 0x70]
+    for _ in range(12):
+        for _ in range(30):
+            offset = random.choice(random.choice([offsets, often]))
+            edge = (1 << random.choice([8, 15, 16, 31])) - random.randrange(2)
+            value = random.choice([random.randrange(4), random.randrange(16), edge])
+            for registers in both:
+                registers.write32(offset, value)
+        expected, actual = ({at: each.read32(at) for at in offsets} for each in both)
+        assert actual == expected
 
 
 def test_an_empty_slot_has_device_id_0_and_ignores_writes(rig):
