@@ -12,6 +12,8 @@ from tests.switch.rig import SINK, SOURCE, pause, sized
 
 LOSSLESS = 3
 DSCP = 8 * LOSSLESS
+CELL_BYTES = 128
+LONG_BYTES = 16 * CELL_BYTES
 STOPPED = Stalls(1.0)
 
 
@@ -65,6 +67,46 @@ class StalledPort(CornerTest):
         assert not self.left[1]
         assert set(env.model.drops()) in ({"buffer_full"}, {"queue_full"})
         self.sink(1).stalls = Stalls()
+
+
+@pyuvm.test()
+class LosslessReserve(CornerTest):
+    """A flood of lossy frames gets half of the cells that are not kept for lossless ones."""
+
+    async def stimulate(self):
+        env, total = self.env, self.env.driver.buffer_bytes
+        await env.run(lambda: env.driver.configure_queue(0, QueueConfig(limit_bytes=total)))
+        await self.make_lossless([2], xoff_bytes=total // 8, headroom_bytes=total // 8)
+        await self.connect({0: "port_id id 1"})
+        env.open_ports(0)
+        self.send(0, [sized(LONG_BYTES)] * (total // 2 // LONG_BYTES))
+        await env.take_in()
+        await env.settle()
+        await env.drain()
+        # The driver keeps a cell for each of the shortest frames that the thresholds could hold.
+        lossy_bytes = total - total // 4 // 60 * CELL_BYTES
+        assert abs(len(self.left[1]) - lossy_bytes / 2 / LONG_BYTES) <= 1
+        assert set(env.model.drops()) == {"buffer_full"}
+
+
+@pyuvm.test()
+class LinkBouncesUnderAnArrival(CornerTest):
+    """The link goes for one cycle while a frame for it is on its way into an empty queue."""
+
+    async def stimulate(self):
+        env = self.env
+        await self.connect({0: "port_id id 1", 2: "port_id id 3"})
+        beats = LONG_BYTES // env.sources[0].lanes
+        for cycles in range(0, 6 * beats + 100, beats // 4):
+            for source in (0, 2):
+                self.send(source, [sized(LONG_BYTES)])
+                await self.harness.cycles(cycles)
+                env.set_link(source + 1, up=False)
+                await self.harness.cycles(1)
+                env.set_link(source + 1, up=True)
+                await env.drain()
+        assert env.model.drops()["link_down"] >= 2 * 4
+        assert len(self.left[1]) == len(self.left[3])
 
 
 @pyuvm.test()

@@ -8,8 +8,9 @@ import cocotb
 from cocotb.triggers import ClockCycles
 
 from goldwire import telemetry
-from goldwire.flow import Settings
+from goldwire.flow import Settings, Tunnel, TunnelType
 from goldwire.flow.parser import parse
+from goldwire.flow.tunnels import encapsulate
 from goldwire.switch import Domain
 from goldwire.switch.utilisation import WINDOW_NS, Utilisation
 from goldwire.wire import Vlan
@@ -105,6 +106,11 @@ def forwarding(dut, ports, *, to=1, domain=DOMAINS["default"], **options):
     return Rig(dut, domain, lambda frame: [to_port(to, frame)], ports=ports, **options)
 
 
+def unwrapped(frame):
+    inner = parse(frame, Settings()).inner
+    return frame[inner.start : inner.end] if inner else frame
+
+
 def traced(frame, *, inline, hops=1):
     frame = (telemetry.insert_inline if inline else telemetry.make_probe)(frame)
     for _ in range(hops):
@@ -137,6 +143,27 @@ async def each_length_meets_the_mtu_as_in_the_model(dut, inline):
         rig.send(3, udp(marker + bytes(size)).frame())
     await rig.finish()
     assert all(rig.seen[case] for case in ["M", "skipped", "is_report", "refusal 2"]), rig.seen
+
+
+@cocotb.test()
+@cocotb.parametrize(kind=[TunnelType.VXLAN, TunnelType.GENEVE, TunnelType.STT])
+async def a_traced_tunnel_and_its_near_misses_fare_as_in_the_model(dut, kind):
+    rig = forwarding(dut, [transit(), transit(), ingress(inline=True), egress()])
+    rig.pipeline = lambda frame: [to_port(1, frame), to_port(1, unwrapped(frame))]
+    await rig.harness.start()
+    random = rig.harness.random("near misses")
+    # STT knows its own length, so only an inner packet that is short already can be seen as cut.
+    inner = udp(bytes(300)).frame()[: 60 if kind is TunnelType.STT else None]
+    tunnel = Tunnel(type=kind, id=5001, eth_src=2, eth_dst=4, ip_src=1, ip_dst=2)
+    outer = encapsulate(inner, parse(inner, Settings()), tunnel, 7)
+    for frame in (traced(outer, inline=False), traced(outer, inline=True)):
+        for port in range(PORTS):
+            rig.send(port, frame)
+        for place, byte in enumerate(frame[:200]):
+            flipped = bytes([byte ^ 1 << random.randrange(8)])
+            rig.send(0, frame[:place] + flipped + frame[place + 1 :])
+    await rig.finish()
+    assert rig.seen["cut"]
 
 
 @cocotb.test()
