@@ -6,7 +6,7 @@ import pytest
 
 from goldwire.driver.virtio import GuestDriver, VirtioError
 from goldwire.virtio import Feature, Status
-from tests.virtio.rig import MAC, OTHER_MAC, frame
+from tests.virtio.rig import MAC, MEMORY_BYTES, OTHER_MAC, frame
 
 VERSION_1 = 1 << 32
 CTRL_VQ, CTRL_RX, MQ = 1 << 17, 1 << 18, 1 << 22
@@ -144,3 +144,18 @@ def test_a_ready_queue_cannot_be_moved(rig):
         for offset in (0x38, 0x80, 0x84, 0x90, 0x94, 0xA0, 0xA4):
             vnic.registers.write32(offset, 0x7000_0001)
     assert rig.passes_traffic(vnic, guest)
+
+
+@pytest.mark.parametrize("beyond", [False, True])
+@pytest.mark.parametrize(
+    ("register", "length", "alignment"), [(0x80, 16 * 16, 16), (0x90, 38, 2), (0xA0, 134, 4)]
+)
+def test_a_ring_may_reach_the_windows_end_and_no_further(rig, register, length, alignment, beyond):
+    vnic = rig.add()
+    registers = vnic.registers
+    assert propose(registers, VERSION_1) == 11
+    last_place = (MEMORY_BYTES - length) // alignment * alignment
+    rings = {0x80: 0x1000, 0x90: 0x2000, 0xA0: 0x3000, register: last_place + alignment * beyond}
+    for offset, value in {0x30: 0, 0x38: 16, **rings, 0x44: 1}.items():
+        registers.write32(offset, value)
+    assert (registers.read32(0x44), vnic.fault) == ((0, "ring") if beyond else (1, None))
