@@ -3,6 +3,7 @@
 from cocotb.triggers import FallingEdge, Timer
 
 from goldwire_tb.agents import CYCLE_NS, Harness
+from tests.common.structs import packed, unpacked
 
 LANES = 8
 
@@ -49,17 +50,11 @@ class Struct:
         self._widths = widths
 
     def pack(self, **values):
-        word = 0
-        for name, width in self._widths.items():
-            word = word << width | values.pop(name, 0)
-        assert not values
-        return word
+        assert values.keys() <= self._widths.keys()
+        return packed(*((width, values.get(name, 0)) for name, width in self._widths.items()))
 
     def unpack(self, word):
-        word, values = int(word), {}
-        for name, width in reversed(self._widths.items()):
-            word, values[name] = divmod(word, 1 << width)
-        return values
+        return unpacked(int(word), self._widths)
 
 
 BEAT = Struct(last=1, top_lane=3, data=64)

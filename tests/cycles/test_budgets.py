@@ -1,6 +1,6 @@
 """Short runs of the benchmarks, held to the clock cycles that the RTL takes today.
 
-Forecasts, prefetches and short cuts change no result, so the scoreboard cannot miss them when
+Forecasts, prefetches and short cuts change no result, so the scoreboard does not see it when
 they break. Simulated cycles do not depend on the machine. A change that is worth its cost in
 cycles changes the budget here, and docs/figures.md.
 """

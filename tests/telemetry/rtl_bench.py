@@ -17,6 +17,7 @@ from goldwire.wire import Vlan
 from goldwire_tb.agents import Stalls
 from goldwire_tb.launcher import RunContext
 from goldwire_tb.switch.ipt_traffic import IptTraffic
+from tests.common.structs import packed
 from tests.telemetry.packets import HOP, ROUTE, roce, udp, vxlan
 from tests.telemetry.rtl_rig import (
     PORTS,
@@ -24,7 +25,6 @@ from tests.telemetry.rtl_rig import (
     domain_word,
     egress,
     ingress,
-    packed,
     to_port,
     transit,
 )
@@ -51,7 +51,6 @@ def random_pipeline(random):
     """Drops, mirrors, edits, encapsulates and decapsulates."""
 
     def edited(frame):
-        inner = parse(frame, Settings()).inner
         match random.choices(["same", "mac", "end", "tag", "in", "out"], [8, 2, 1, 1, 1, 3])[0]:
             case "mac":
                 return bytes([frame[0] ^ 4]) + frame[1:]
@@ -61,8 +60,8 @@ def random_pipeline(random):
                 return frame[:12] + bytes.fromhex("81000005") + frame[12:]
             case "in":
                 return vxlan(frame).frame()
-            case "out" if inner:
-                return frame[inner.start : inner.end]
+            case "out":
+                return unwrapped(frame)
         return frame
 
     def copies(frame):

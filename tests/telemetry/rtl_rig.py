@@ -13,6 +13,7 @@ from goldwire.switch.pipeline import SwitchPipeline
 from goldwire.switch.port import Arrival
 from goldwire.switch.tracer import Assignment, Refused, Tracer
 from goldwire_tb.agents import Harness, StreamSink, StreamSource
+from tests.common.structs import packed, unpacked
 from tests.telemetry.packets import ROUTE
 
 PORTS, MARK_ROLES, MAX_FRAME = 4, 2, 9216
@@ -25,21 +26,6 @@ ENTRY_FIELDS = {
     "last": 1,
 }
 REPORT_HEADERS = 14 + 20 + 4 + 12
-
-
-def packed(*fields):
-    """Return a packed struct from its (width, value) pairs, the first at the top."""
-    word = 0
-    for width, value in fields:
-        word = word << width | int(value)
-    return word
-
-
-def unpacked(word, widths):
-    fields = {}
-    for name, width in reversed(widths.items()):
-        fields[name], word = word & (1 << width) - 1, word >> width
-    return fields
 
 
 def assignment_word(assignment):

@@ -3,12 +3,12 @@
 import pyuvm
 
 from goldwire.driver.virtio import GuestDriver, HostDriver
+from goldwire.virtio.spec import Mmio
 from goldwire_tb.envs.base import HarnessTest
 from goldwire_tb.virtio.device import SimulatedVirtio
 from goldwire_tb.virtio.env import VirtioEnv
 from tests.virtio.rig import MAC, MEMORY_BYTES, OTHER_MAC, frame
 
-QUEUE_NOTIFY = 0x50
 MEMORY_LATENCY = 50
 #: Enough for two polls of the empty ring, and for the neighbour's frame.
 PATIENCE_CYCLES = 20 * MEMORY_LATENCY
@@ -37,7 +37,7 @@ class NaggingGuestHoldsUpNoNeighbour(HarnessTest):
         def nag(cycles):
             deadline = self.harness.cycle + cycles
             while self.harness.cycle < deadline:
-                empty.registers.write32(QUEUE_NOTIFY, 0)
+                empty.registers.write32(Mmio.QUEUE_NOTIFY, 0)
                 self.env.bus.block_on(self.env.registers.flush)
 
         nag(1)
